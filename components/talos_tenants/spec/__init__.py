@@ -1,0 +1,1 @@
+"""What people write: stack and platform files, their models and their errors."""

@@ -1,0 +1,199 @@
+"""The base model, and the kinds of value that settings hold."""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticCustomError, PydanticUndefined
+
+from talos_tenants.spec import units
+from talos_tenants.spec.problems import suggestion
+
+ROLLS = "Changing it rolls nodes."
+IN_PLACE = "A change applies in place."
+REFUSED = "A change is refused."
+NESTED = "Each setting in it says what a change does."
+REQUIRED: Any = PydanticUndefined
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        hide_input_in_errors=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _omit_empty_keys(cls, data: Any) -> Any:
+        """A key with no value, as left by commenting out its entries, counts as omitted."""
+        if data is None:
+            return {}
+        if isinstance(data, dict) and None in data.values():
+            known = cls.keys()
+            return {key: value for key, value in data.items() if value is not None or key not in known}
+        return data
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        return [field.alias or to_camel(name) for name, field in cls.model_fields.items()]
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _name_the_right_key(cls, data: Any, handler: Callable[[Any], Any]) -> Any:
+        try:
+            return handler(data)
+        except ValidationError as error:
+            details: list[Any] = []
+            for item in error.errors():
+                message = item["msg"]
+                kind = item["type"]
+                if kind == "extra_forbidden":
+                    kind, message = "unknown", f"unknown setting. {suggestion(str(item['loc'][-1]), cls.keys())}"
+                custom = PydanticCustomError(kind, "{message}", {"message": message})
+                details.append({"type": custom, "loc": item["loc"], "input": None})
+            raise ValidationError.from_exception_data(cls.__name__, details) from None
+
+
+def setting(default: Any, description: str, effect: str = "", **limits: Any) -> Any:
+    """A documented field. A callable default is a factory."""
+    text = f"{description} {effect}".strip()
+    if callable(default):
+        return Field(default_factory=default, description=text, **limits)
+    return Field(default, description=text, **limits)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | int):
+        return str(value).lower()
+    if isinstance(value, float):
+        raise ValueError(f"YAML read this as the number {value}, which may have lost digits. Put it in quotes.")
+    raise ValueError("must be text. If it starts with a bracket or holds a colon, put it in quotes.")
+
+
+def matching(pattern: str, wanted: str, longest: int = 253) -> PlainValidator:
+    def check(value: object) -> str:
+        text = _as_text(value)
+        if len(text) > longest:
+            raise ValueError(f"is {len(text)} characters long. Shorten it to {longest}.")
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"must be {wanted}.")
+        return text
+
+    return PlainValidator(check, json_schema_input_type=str | int)
+
+
+def _version(value: object) -> str:
+    text = str(value).strip().removeprefix("v")
+    if re.fullmatch(r"1\.(0|[1-9]\d{0,2})\.(0|[1-9]\d{0,2})", text, re.ASCII):
+        return f"v{text}"
+    if isinstance(value, float):
+        raise ValueError(f"YAML read this as the number {value}. Write all three parts, like v1.35.6.")
+    raise ValueError("a version needs all three parts, so that no node changes unasked. Write it like v1.35.6.")
+
+
+def _day(value: object) -> date:
+    # Pulumi turns an unquoted date into a time at midnight, and writes that back to the file.
+    match = re.fullmatch(r"(\d{4}-\d\d-\d\d)([ T]00:00:00(Z| \+0000 UTC)?)?", str(value))
+    try:
+        day = date.fromisoformat(match[1] if match else "")
+    except ValueError:
+        raise ValueError('not a date. Write it year first, like "2026-12-01".') from None
+    if not 2000 <= day.year < 2200:
+        raise ValueError("is centuries away. Check the year.")
+    return day
+
+
+def _count(value: object) -> int:
+    text = str(value).strip()
+    if isinstance(value, bool) or not re.fullmatch(r"\d{1,9}(\.0+)?", text, re.ASCII):
+        raise ValueError("must be a whole number, 0 or more.")
+    return int(float(text))
+
+
+def _count_or_percent(value: object) -> int | str:
+    match = re.fullmatch(r"(\d{1,3}) ?%", str(value), re.ASCII)
+    if match and int(match[1]) <= 100:
+        return f"{int(match[1])}%"
+    try:
+        return _count(value)
+    except ValueError:
+        raise ValueError("must be a whole number, or a percentage up to 100%.") from None
+
+
+def _parsed_by(parse: Callable[[str], object], wanted: str) -> Callable[[object], str]:
+    def check(value: object) -> str:
+        try:
+            return str(parse(_as_text(value)))
+        except ValueError:
+            raise ValueError(f"must be {wanted}.") from None
+
+    return check
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _shape(title: str, *types: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": list(types) if types else "string", "title": title})
+
+
+_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+_DOMAIN = rf"{_LABEL}(\.{_LABEL})*"
+_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+
+Text = Annotated[str, PlainValidator(_as_text), _shape("text", "string", "integer", "boolean")]
+Name = Annotated[str, matching(_LABEL, "lower-case letters, digits and inner dashes", 63)]
+ObjectName = Annotated[str, matching(_DOMAIN, "lower-case letters, digits, dashes and dots")]
+Host = Annotated[str, matching(_DOMAIN, "a lower-case host name with no scheme or port")]
+HostPattern = Annotated[str, matching(rf"(\*\.)?{_DOMAIN}", "a lower-case host name, or *. and one")]
+Word = Annotated[str, matching(_WORD, "letters and digits, with - _ . inside", 63)]
+LabelKey = Annotated[str, matching(rf"({_DOMAIN}/)?{_WORD}", "a label key, like example.org/team", 317)]
+LabelValue = Annotated[str, matching(f"({_WORD})?", "empty, or letters and digits with - _ . inside", 63)]
+Token = Annotated[str, matching(r"[!-~]+", "printable ASCII with no spaces", 2048)]
+Url = Annotated[
+    str,
+    matching(r"(https?|oci)://[-\w.:\[\]]+(/[-\w./~%+:]*)?", "a URL with no password, like https://example.org"),
+]
+BaseUrl = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]
+Version = Annotated[str, PlainValidator(_version), _shape("version")]
+Day = Annotated[date, PlainValidator(_day), _shape("date")]
+Count = Annotated[int, PlainValidator(_count), _shape("count", "integer", "string")]
+CountOrPercent = Annotated[
+    int | str, PlainValidator(_count_or_percent), _shape("count or percentage", "integer", "string")
+]
+Bytes = Annotated[int, PlainValidator(units.parse_bytes), _shape("size", "string", "integer")]
+Millicores = Annotated[int, PlainValidator(units.parse_millicores), _shape("CPU", "number", "string")]
+Seconds = Annotated[int, PlainValidator(units.parse_seconds), _shape("duration", "string", "integer")]
+Address = Annotated[str, PlainValidator(_parsed_by(ipaddress.ip_address, "an IP address")), _shape("address")]
+Cidr = Annotated[
+    str,
+    PlainValidator(_parsed_by(ipaddress.ip_network, "a range with no host bits set, like 10.243.0.0/16")),
+    _shape("range"),
+]
+Interface = Annotated[
+    str,
+    matching(r".+/\d+", "an address with its prefix length, like 192.0.2.11/24"),
+    AfterValidator(_parsed_by(ipaddress.ip_interface, "an address with its prefix length, like 192.0.2.11/24")),
+]
+Globs = Annotated[list[Text], BeforeValidator(_as_list)]
+Unordered = AfterValidator(lambda items: sorted(set(items)))

@@ -1,0 +1,72 @@
+"""What is wrong with an input, where it stands, and the way out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from talos_tenants.trees import Path, dotted
+
+Level = Literal["mandatory", "advisory"]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    path: Path
+    message: str
+    """The cause, then a way out. It never quotes a secret."""
+    rule: str = "invalid-setting"
+    level: Level = "mandatory"
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def setting(self) -> str:
+        return dotted(self.path)
+
+    @property
+    def summary(self) -> str:
+        return f"{self.setting}: {self.message}" if self.path else self.message
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line or 1}: " if self.file else ""
+        severity = "error" if self.level == "mandatory" else "warning"
+        return printable(f"{place}{severity}: {self.summary} [{self.rule}]")
+
+
+class Refused(Exception):
+    """Every problem that was found. Nothing has been written."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = list(dict.fromkeys(problems))
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+def refuse(message: str, path: Path = (), rule: str = "refused") -> Refused:
+    return Refused([Problem(path, message, rule)])
+
+
+def blocking(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.level == "mandatory"]
+
+
+def printable(text: str) -> str:
+    """One line with no control characters, so that users' text cannot pose as our output."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    shown = sorted(map(str, names))
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest if shown else "none"
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    by_spelling = {name.lower(): name for name in known}
+    close = get_close_matches(wrong.lower(), by_spelling, n=1, cutoff=0.7)
+    if close:
+        return f"Did you mean {by_spelling[close[0]]}?"
+    return f"Known: {listing(by_spelling.values())}."

@@ -1,0 +1,1 @@
+"""Talos itself: key derivation, certificates, machine configs, schematics and versions."""

@@ -1,0 +1,64 @@
+"""Small operations on JSON-like data."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+Tree = dict[str, Any]
+Path = tuple[str | int, ...]
+
+
+def dig(tree: Any, *path: str | int, default: Any = None) -> Any:
+    for step in path:
+        try:
+            tree = tree[step]
+        except (KeyError, IndexError, TypeError):
+            return default
+    return default if tree is None else tree
+
+
+def compact(tree: Mapping[str, Any]) -> Tree:
+    """Without the entries that say nothing: None, and empty lists and maps."""
+    return {
+        key: value
+        for key, value in tree.items()
+        if value is not None and (value or not isinstance(value, dict | list))
+    }
+
+
+def deep_merge(base: Mapping[str, Any], *overrides: Mapping[str, Any]) -> Tree:
+    """Merges as Helm does values: maps key by key, and anything else is replaced."""
+    merged = dict(base)
+    for override in overrides:
+        for key, value in override.items():
+            both_maps = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = deep_merge(merged[key], value) if both_maps else value
+    return merged
+
+
+def walk(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every node with its path, parents first."""
+    yield path, tree
+    if isinstance(tree, dict):
+        for key, value in tree.items():
+            yield from walk(value, (*path, key))
+    elif isinstance(tree, list):
+        for index, value in enumerate(tree):
+            yield from walk(value, (*path, index))
+
+
+def differences(old: Any, new: Any, path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
+    """The deepest places where two trees differ, with the value on each side."""
+    if old == new:
+        return
+    if isinstance(old, dict | None) and isinstance(new, dict | None) and (old or new):
+        for key in sorted({*(old or ()), *(new or ())}):
+            yield from differences(dig(old, key), dig(new, key), (*path, key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from differences(*pair, (*path, index))
+    else:
+        yield path, old, new
+
+
+def dotted(path: Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
