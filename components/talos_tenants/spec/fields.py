@@ -46,12 +46,12 @@ class Model(BaseModel):
         if data is None:
             return {}
         if isinstance(data, dict) and None in data.values():
-            known = cls.keys()
+            known = cls.known_keys()
             return {key: value for key, value in data.items() if value is not None or key not in known}
         return data
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def known_keys(cls) -> list[str]:
         return [field.alias or to_camel(name) for name, field in cls.model_fields.items()]
 
     @model_validator(mode="wrap")
@@ -65,7 +65,7 @@ class Model(BaseModel):
                 message = item["msg"]
                 kind = item["type"]
                 if kind == "extra_forbidden":
-                    kind, message = "unknown", f"unknown setting. {suggestion(str(item['loc'][-1]), cls.keys())}"
+                    kind, message = "unknown", f"unknown setting. {suggestion(str(item['loc'][-1]), cls.known_keys())}"
                 custom = PydanticCustomError(kind, "{message}", {"message": message})
                 details.append({"type": custom, "loc": item["loc"], "input": None})
             raise ValidationError.from_exception_data(cls.__name__, details) from None

@@ -1,0 +1,1 @@
+"""Where nodes run: the contract, and one package per backend."""

@@ -1,0 +1,45 @@
+"""The bases of what people write about a backend: a pool's settings, a location and a grant."""
+
+from typing import Annotated, Literal
+
+from talos_tenants.spec.fields import REQUIRED, Cidr, Globs, Model, Name, ObjectName, Text, Unordered, Version, setting
+from talos_tenants.spec.talos import Extension
+
+Arch = Literal["amd64", "arm64"]
+NEW_MACHINES = "A change reaches new machines only."
+NEW_POOL = "A change is refused: add a new pool instead."
+_GRANT = "A change only affects what policy allows."
+
+
+class BackendSettings(Model):
+    type: str
+
+
+class Grant(Model):
+    instance_types: Globs = setting(list, "The instance types that the tenant may use.", _GRANT)
+    custom_sizes: bool = setting(False, "Whether it may size nodes by `resources`.", _GRANT)
+    locations: Globs = setting(list, "The platform's locations that it may use.", _GRANT)
+    own_locations: bool = setting(False, "Whether it may bring accounts of its own, with any type.", _GRANT)
+
+
+class Image(Model):
+    talos_version: Version = setting(REQUIRED, "The release that the image holds.", NEW_MACHINES)
+    id: Text = setting(REQUIRED, "The cloud's id for the imported image.", NEW_MACHINES)
+    arch: Arch = setting("amd64", "Its architecture.", NEW_MACHINES)
+    extensions: Annotated[list[Extension], Unordered] = setting(list, "Its extensions.", NEW_MACHINES)
+    kernel_args: list[Text] = setting(list, "Its extra kernel arguments.", NEW_MACHINES)
+
+
+class Credentials(Model):
+    secret_name: ObjectName = setting(REQUIRED, "The Secret that the autoscaler reads.", "A change applies in place.")
+    namespace: Name | None = setting(
+        None, "Required for a platform location; a tenant's is its own.", "A change applies in place."
+    )
+
+
+class Location(Model):
+    type: str
+    region: Text = setting(REQUIRED, "The cloud's region.", NEW_POOL)
+    images: list[Image] = setting(list, "The Talos images imported there.", NEW_MACHINES)
+    credentials: Credentials = setting(REQUIRED, "The account's credentials.", "A change applies in place.")
+    node_cidr: Cidr | None = setting(None, "The range of the nodes' own addresses.", NEW_MACHINES)

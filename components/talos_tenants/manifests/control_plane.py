@@ -1,0 +1,260 @@
+"""The Cluster, its Kamaji control plane with the signer beside it, and their Secrets."""
+
+import re
+
+from talos_tenants.late import Computed, Slot, Text, digest, hashed
+from talos_tenants.manifests import cozystack, sources
+from talos_tenants.manifests.api_server import ConfigFile
+from talos_tenants.manifests.objects import CA_KEYS, LATCH, RECORD, Object, Stage, Stamp, wait_for
+from talos_tenants.manifests.placement import place
+from talos_tenants.manifests.profiles import INFRASTRUCTURE, PROFILES
+from talos_tenants.manifests.tenant_objects import token_halves
+from talos_tenants.manifests.workloads import (
+    INPUTS_HASH,
+    KUBECONFIG_KEY,
+    container,
+    from_secret,
+    mount,
+    secret_volume,
+)
+from talos_tenants.spec.api_server import PRESETS, Component, ExtraVolume
+from talos_tenants.spec.cluster import ClusterSettings
+from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.site import Site
+from talos_tenants.spec.units import GI, format_bytes, format_millicores
+from talos_tenants.talos import identity, versions
+from talos_tenants.trees import Tree, compact
+from talos_tenants.yaml_text import dump
+
+TRUSTD_PORT = 50001
+KAMAJI_NAME = "kamaji.clastix.io/name"
+SIGNER_VOLUMES = ("talos-ca", "talos-tls-cert")
+# Kamaji would derive v0.35.0, which was never published.
+_KONNECTIVITY = {35: "v0.34.0"}
+
+
+def data_store_identity(namespace: str, cluster: str) -> str:
+    """Kamaji's own default gives a-b/c and a/b-c one schema. MySQL allows a user 32 characters."""
+    return f"{re.sub('[^a-z0-9]', '_', cluster)[:15]}_{digest([namespace, cluster], 16)}"
+
+
+def certificate_names(cluster: ClusterRecord, settings: ClusterSettings) -> list[str]:
+    public = [name for name in (cluster.host, cluster.address) if name]
+    return list(dict.fromkeys([*cluster.service_names, *public, *settings.endpoint.extra_names]))
+
+
+def secret_name(cluster: ClusterRecord, purpose: str) -> str:
+    """An adopted cluster's own Secrets are its root. They are only read, and the signer gets copies."""
+    return f"{cluster.name}-{purpose}" + ("-active" if cluster.pki.source == "existing" else "")
+
+
+def join_record_name(cluster: str) -> str:
+    return f"{cluster}-join"
+
+
+def join_slots(cluster: ClusterRecord) -> list[Slot]:
+    facts = [identity.KUBERNETES_CA, identity.SERVICE_ADDRESS, identity.CLUSTER_UID]
+    return [*cluster.pki.worker_slots().all(), *facts]
+
+
+def _ca_keys(bundle: str) -> str:
+    from talos_tenants.talos.certificates import key_fingerprints
+
+    return " ".join(key_fingerprints(bundle))
+
+
+def cluster_objects(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
+    profile, name = PROFILES[cluster.profile], cluster.name
+    spec = {
+        "clusterNetwork": {
+            "pods": {"cidrBlocks": [cluster.pod_cidr]},
+            "services": {"cidrBlocks": [cluster.service_cidr]},
+        },
+        "controlPlaneRef": profile.reference(profile.control_plane_api, "KamajiControlPlane", name, cluster.namespace),
+        "infrastructureRef": profile.reference(INFRASTRUCTURE, "KubevirtCluster", name, cluster.namespace),
+    }
+    annotations = {
+        RECORD: Computed(cluster, ClusterRecord.to_json),
+        CA_KEYS: Computed(identity.CA_BUNDLE, _ca_keys, preview=str),
+    }
+    root = stamp.body(profile.cluster_api, "Cluster", name, annotations=annotations, spec=spec)
+    # Without this annotation the KubeVirt provider would make a load balancer of its own.
+    by_kamaji = {"cluster.x-k8s.io/managed-by": "kamaji"}
+    infrastructure = stamp.body(INFRASTRUCTURE, "KubevirtCluster", name, annotations=by_kamaji)
+    return [
+        Object("cluster", root, Stage.ROOT, irreplaceable=True),
+        Object("infrastructure", infrastructure, Stage.INPUTS, irreplaceable=True),
+    ]
+
+
+def signer_secrets(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
+    workers = cluster.pki.worker_slots()
+    token_id, token_secret = token_halves(workers.bootstrap_token)
+    contents: dict[str, dict[str, Text]] = {
+        "talos-ca": {"tls.crt": identity.CA_BUNDLE, "tls.key": identity.CA_KEY, "ca.crt": identity.CA_BUNDLE},
+        "talos-tls-cert": {
+            "tls.crt": identity.SIGNER_CERTIFICATE,
+            "tls.key": identity.SIGNER_KEY,
+            "ca.crt": identity.CA_BUNDLE,
+        },
+        "talos-secrets": {
+            "token": workers.machine_token,
+            "clusterId": workers.cluster_id,
+            "clusterSecret": workers.cluster_secret,
+            "bootstrapToken": workers.bootstrap_token,
+            "bootstrapTokenId": token_id,
+            "bootstrapTokenSecret": token_secret,
+        },
+    }
+    objects = []
+    for purpose, data in contents.items():
+        name = secret_name(cluster, purpose)
+        body = stamp.secret(name, data, "kubernetes.io/tls" if "tls.key" in data else "Opaque")
+        key = name.removeprefix(f"{cluster.name}-")
+        objects.append(Object(key, body, Stage.INPUTS, irreplaceable=key == purpose))
+    return objects
+
+
+def config_secrets(stamp: Stamp, cluster: str, files: list[ConfigFile]) -> list[Object]:
+    def secret(file: ConfigFile) -> Tree:
+        return stamp.secret(f"{cluster}-{file.suffix}", {"config.yaml": Computed(file.content, dump)})
+
+    return [Object(file.volume, secret(file), Stage.INPUTS) for file in files]
+
+
+def join_record(stamp: Stamp, cluster: ClusterRecord) -> Object:
+    data: dict[str, Text] = {slot.name: slot for slot in join_slots(cluster)}
+    data["cluster.json"] = Computed(cluster, ClusterRecord.to_json)
+    return Object("join", stamp.secret(join_record_name(cluster.name), data))
+
+
+def latch(stamp: Stamp, cluster: str) -> Object:
+    data = {"purpose": "Deleted first, so that a refused destroy removes nothing."}
+    body = stamp.body("v1", "ConfigMap", f"{cluster}-latch", labels={LATCH: "true"}, data=data)
+    return Object("latch", body, irreplaceable=True)
+
+
+def _component(site: Site, component: Component, default_preset: str) -> Tree:
+    cpu, memory = PRESETS[component.preset or default_preset]
+    cpu, memory = component.resources.cpu or cpu, component.resources.memory or memory
+    ratio = site.management.overcommit
+
+    def amounts(millicores: float, guest: float, scratch: float) -> Tree:
+        return {
+            "cpu": format_millicores(max(int(millicores), 1)),
+            "memory": format_bytes(int(guest)),
+            "ephemeral-storage": format_bytes(int(scratch)),
+        }
+
+    requests = amounts(cpu / ratio.cpu, memory / ratio.memory, 2 * GI / ratio.ephemeral_storage)
+    resources = {"limits": amounts(cpu, memory, 2 * GI), "requests": requests}
+    return compact({"resources": resources, "extraArgs": component.extra_args})
+
+
+def _extra_volume(volume: ExtraVolume) -> Tree:
+    if volume.secret:
+        return secret_volume(volume.name, volume.secret)
+    return {"name": volume.name, "configMap": {"name": volume.config_map}}
+
+
+def _network(site: Site, cluster: ClusterRecord, settings: ClusterSettings) -> Tree:
+    endpoint = settings.endpoint
+    ingress = {
+        "hostname": f"{endpoint.host}:443",
+        "className": site.management.ingress_class,
+        "extraAnnotations": {"nginx.ingress.kubernetes.io/ssl-passthrough": "true"},
+    }
+    adopted = settings.adopted.certificate_names if settings.adopted else []
+    port = {"name": "talos-trustd", "port": TRUSTD_PORT, "targetPort": TRUSTD_PORT, "protocol": "TCP"}
+    # The provider adds an ingress's host itself.
+    names = [name for name in certificate_names(cluster, settings) if not adopted or name != endpoint.host]
+    return compact(
+        {
+            "serviceType": "LoadBalancer" if endpoint.type == "loadBalancer" else "ClusterIP",
+            "serviceAddress": endpoint.address,
+            "serviceAnnotations": endpoint.annotations,
+            "ingress": compact(ingress) if endpoint.type == "ingress" else None,
+            "additionalServicePorts": [port],
+            "certSANs": list(dict.fromkeys([*adopted, *names])),
+            "dnsServiceIPs": [cluster.dns_address],
+        }
+    )
+
+
+def _deployment(site: Site, cluster: ClusterRecord, settings: ClusterSettings, files: list[ConfigFile]) -> Tree:
+    signer = container(
+        site,
+        "talos-csr-signer",
+        sources.SIGNER,
+        memory="128Mi",
+        ports=[{"name": "trustd", "containerPort": TRUSTD_PORT, "protocol": "TCP"}],
+        env=[from_secret("TALOS_TOKEN", secret_name(cluster, "talos-secrets"), "token")],
+        volumeMounts=[mount("talos-ca", "/etc/talos-ca"), mount("talos-tls-cert", "/etc/talos-server-crt")],
+    )
+    # The signer reads its inputs once, and the API server its audit policy, so a change needs new pods.
+    inputs = [identity.CA_BUNDLE, identity.SIGNER_CERTIFICATE, cluster.pki.worker_slots().machine_token]
+    pod_metadata = {
+        "labels": {**cozystack.allowed_to(site, "etcd"), **cozystack.application_labels(site, cluster.name)},
+        "annotations": {INPUTS_HASH: hashed([*inputs, *(file.content for file in files)])},
+    }
+    return {
+        "podAdditionalMetadata": compact(pod_metadata),
+        "extraContainers": [signer],
+        "extraVolumes": [
+            *(secret_volume(volume, secret_name(cluster, volume)) for volume in SIGNER_VOLUMES),
+            *(secret_volume(file.volume, f"{cluster.name}-{file.suffix}") for file in files),
+            *map(_extra_volume, settings.control_plane.api_server.extra_volumes),
+        ],
+    }
+
+
+def kamaji_control_plane(
+    stamp: Stamp, cluster: ClusterRecord, settings: ClusterSettings, files: list[ConfigFile]
+) -> Object:
+    site, wanted, version = stamp.site, settings.control_plane, cluster.kubernetes_version
+    placement, class_mark = place(site, wanted.scheduling_class, {KAMAJI_NAME: cluster.name})
+    api_server = {
+        **_component(site, wanted.api_server, "c1.medium"),
+        "extraArgs": [*(flag for file in files for flag in file.flags), *wanted.api_server.extra_args],
+        "extraVolumeMounts": [
+            *(mount(file.volume, file.directory) for file in files),
+            *(mount(volume.name, volume.mount_path) for volume in wanted.api_server.extra_volumes),
+        ],
+    }
+
+    def konnectivity(part: str) -> Tree:
+        image = sources.image(site.management, f"{sources.KONNECTIVITY}/proxy-{part}")
+        return compact({"image": image, "version": _KONNECTIVITY.get(versions.minor(version))})
+
+    server = {**konnectivity("server"), "port": 8132, **_component(site, wanted.konnectivity, "t1.micro")}
+    spec = {
+        "version": version,
+        "replicas": wanted.replicas,
+        "registry": sources.image(site.management, sources.KUBERNETES_REGISTRY),
+        "dataStoreName": cluster.data_store,
+        "dataStoreSchema": cluster.data_store_schema,
+        "dataStoreUsername": settings.adopted.data_store_username if settings.adopted else cluster.data_store_schema,
+        "apiServer": compact(api_server),
+        "controllerManager": _component(site, wanted.controller_manager, "t1.micro"),
+        "scheduler": _component(site, wanted.scheduler, "t1.micro"),
+        "addons": {"konnectivity": {"server": server, "agent": konnectivity("agent")}},
+        "kubelet": {"cgroupfs": "systemd", "preferredAddressTypes": ["InternalIP", "ExternalIP"]},
+        "network": _network(site, cluster, settings),
+        "deployment": {**_deployment(site, cluster, settings, files), **placement},
+    }
+    # Ready stays true during an upgrade, so the version is what pools wait for.
+    running = f"jsonpath={{$[?@.ready == true].version}}={version}"
+    annotations = {
+        "kamaji.clastix.io/kubeconfig-secret-key": KUBECONFIG_KEY,
+        **class_mark,
+        **wait_for(running, settings.ready_timeout),
+    }
+    body = stamp.body(
+        PROFILES[cluster.profile].control_plane_api,
+        "KamajiControlPlane",
+        cluster.name,
+        labels={"cluster.x-k8s.io/role": "control-plane"},
+        annotations=annotations,
+        spec=compact(spec),
+    )
+    return Object("control-plane", body, Stage.MAIN, irreplaceable=True)

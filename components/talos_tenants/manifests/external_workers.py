@@ -1,0 +1,174 @@
+"""What a cluster needs once, however many stacks bring it workers from elsewhere."""
+
+from talos_tenants.late import Computed, encoded
+from talos_tenants.manifests import sources
+from talos_tenants.manifests.objects import EXTERNAL, KEEP, Object, Stamp, bare
+from talos_tenants.manifests.rbac import rule, tenant_account
+from talos_tenants.manifests.workloads import (
+    KUBECONFIG,
+    container,
+    controller,
+    daemon_set,
+    from_field,
+    host_path,
+    mount,
+    secret_volume,
+)
+from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.site import Site
+from talos_tenants.talos import identity
+from talos_tenants.trees import Tree
+from talos_tenants.yaml_text import dump
+
+KILO_RANGE = "100.66.0.0/16"
+PROTECTED = (KEEP, "cluster.x-k8s.io/machine")
+"""Metal nodes have the first as a label. Cluster API annotates each of its nodes with the second."""
+_TALOS_DIR = "/var/run/secrets/talos.dev"
+_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+
+def _talos_files(cluster: ClusterRecord) -> dict[str, Computed]:
+    reader = identity.READER_CERTIFICATE, identity.READER_KEY
+    return {
+        "config": identity.talosconfig(cluster.name, identity.CA_BUNDLE, *reader),
+        "ccm.yaml": Computed({"global": {"clusterName": cluster.name}}, dump),
+    }
+
+
+def _talos_ccm(site: Site, args: list[str], env: list[Tree]) -> Tree:
+    return container(
+        site,
+        "talos-cloud-controller-manager",
+        sources.TALOS_CCM,
+        memory="256Mi",
+        command=["/talos-cloud-controller-manager"],
+        args=["--cloud-provider=talos", f"--cloud-config={_TALOS_DIR}/ccm.yaml", "--secure-port=0", *args],
+        env=[{"name": "TALOSCONFIG", "value": f"{_TALOS_DIR}/config"}, *env],
+        volumeMounts=[mount("talos", _TALOS_DIR)],
+    )
+
+
+def management_side(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
+    site, name, files = stamp.site, f"{cluster.name}-talos-ccm", _talos_files(cluster)
+    lifecycle = container(
+        site,
+        "node-lifecycle-controller",
+        sources.NODE_LIFECYCLE,
+        memory="128Mi",
+        command=["/usr/local/bin/node-lifecycle-controller"],
+        # A --node-selector would replace the taint test, and a link outage would then delete live nodes.
+        args=[
+            f"--kubeconfig={KUBECONFIG}",
+            "--watch-autoscaler-taint=true",
+            f"--protected-labels={','.join(PROTECTED)}",
+            "--ping-count=0",
+            "--namespace=kube-system",
+        ],
+    )
+    approver = _talos_ccm(
+        site,
+        [
+            f"--kubeconfig={KUBECONFIG}",
+            "--controllers=node-csr-approval",
+            "--leader-elect-resource-name=cloud-controller-manager-talos",
+        ],
+        # It loads a Talos client at start-up, and this controller never calls it.
+        [{"name": "TALOS_ENDPOINTS", "value": "127.0.0.1"}],
+    )
+    return [
+        *controller(stamp, "node-lifecycle", f"{cluster.name}-node-lifecycle", [lifecycle]),
+        Object("talos-ccm", stamp.secret(name, files)),
+        *controller(stamp, "talos-ccm", name, [approver], volumes=[secret_volume("talos", name)], inputs=files),
+    ]
+
+
+def tenant_side(site: Site, cluster: ClusterRecord) -> list[Tree]:
+    name, files = "talos-cloud-node", _talos_files(cluster)
+    # Workers forward no Talos API requests, so each node initialises itself.
+    initialiser = _talos_ccm(
+        site,
+        ["--controllers=cloud-node", "--leader-elect=false"],
+        [
+            from_field("TALOS_ENDPOINTS", "status.podIP"),
+            {"name": "KUBERNETES_SERVICE_HOST", "value": cluster.host or cluster.address},
+            {"name": "KUBERNETES_SERVICE_PORT", "value": "6443"},
+        ],
+    )
+    pod = {
+        "serviceAccountName": name,
+        "hostNetwork": True,
+        "nodeSelector": {EXTERNAL: "cloud"},
+        "containers": [initialiser],
+        "volumes": [secret_volume("talos", name)],
+    }
+    rules = [
+        rule("", "nodes", "get list watch update patch"),
+        rule("", "nodes/status", "patch"),
+        rule("", "events", "create patch update"),
+    ]
+    return [
+        *tenant_account(name, rules),
+        bare("v1", "Secret", name, "kube-system", type="Opaque", data={k: encoded(v) for k, v in files.items()}),
+        daemon_set(name, pod, files),
+        *(_kilo(site, cluster) if cluster.mesh == "kilo" else []),
+    ]
+
+
+def _kilo(site: Site, cluster: ClusterRecord) -> list[Tree]:
+    server = {"server": f"https://{cluster.service_name}:6443", "certificate-authority": f"{_ACCOUNT_DIR}/ca.crt"}
+    kubeconfig = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "kilo", "cluster": server}],
+        "users": [{"name": "kilo", "user": {"tokenFile": f"{_ACCOUNT_DIR}/token"}}],
+        "contexts": [{"name": "kilo", "context": {"cluster": "kilo", "user": "kilo"}}],
+        "current-context": "kilo",
+    }
+    agent = container(
+        site,
+        "kilo",
+        sources.KILO,
+        memory="256Mi",
+        args=[
+            "--kubeconfig=/etc/kilo/kubeconfig",
+            "--hostname=$(NODE_NAME)",
+            "--internal-cidr=$(NODE_IP)/32",
+            "--cni=false",
+            "--local=false",
+            "--encapsulate=crosssubnet",
+            "--compatibility=cilium",
+            f"--subnet={KILO_RANGE}",
+        ],
+        env=[from_field("NODE_NAME", "spec.nodeName"), from_field("NODE_IP", "status.hostIP")],
+        securityContext={"privileged": True},
+        volumeMounts=[
+            mount("kubeconfig", "/etc/kilo"),
+            mount("state", "/var/lib/kilo", writable=True),
+            mount("xtables", "/run/xtables.lock", writable=True),
+        ],
+    )
+    volumes = [
+        {"name": "kubeconfig", "configMap": {"name": "kilo"}},
+        host_path("state", "/var/lib/kilo", "DirectoryOrCreate"),
+        host_path("xtables", "/run/xtables.lock", "FileOrCreate"),
+    ]
+    # Kilo will not start without its Peer kind, which we never use.
+    any_fields = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    peers = {
+        "group": "kilo.squat.ai",
+        "scope": "Cluster",
+        "names": {"kind": "Peer", "listKind": "PeerList", "plural": "peers", "singular": "peer"},
+        "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": any_fields}],
+    }
+    rules = [
+        rule("", "nodes", "get list watch patch"),
+        rule("kilo.squat.ai", "peers", "list watch"),
+        rule("apiextensions.k8s.io", "customresourcedefinitions", "get"),
+    ]
+    pod = {"serviceAccountName": "kilo", "hostNetwork": True, "containers": [agent], "volumes": volumes}
+    return [
+        bare("apiextensions.k8s.io/v1", "CustomResourceDefinition", "peers.kilo.squat.ai", spec=peers),
+        *tenant_account("kilo", rules),
+        bare("v1", "ConfigMap", "kilo", "kube-system", data={"kubeconfig": Computed(kubeconfig, dump)}),
+        daemon_set("kilo", pod),
+    ]

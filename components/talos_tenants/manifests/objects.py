@@ -1,0 +1,118 @@
+"""One planned Kubernetes object, and the marks that all of ours carry."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from talos_tenants.late import Text, encoded
+from talos_tenants.spec.site import Site, stack_label
+from talos_tenants.talos.identity import CLUSTER_UID
+from talos_tenants.trees import Tree
+
+FIELD_MANAGER = "talos-tenants"
+OWNER = "talos-tenants.io/owner"
+STACK = "talos-tenants.io/stack"
+CLUSTER = "talos-tenants.io/cluster"
+POOL = "talos-tenants.io/pool"
+JOINS = "talos-tenants.io/joins"
+LATCH = "talos-tenants.io/latch"
+RECORD = "talos-tenants.io/record"
+IDENTITY = "talos-tenants.io/identity"
+CA_KEYS = "talos-tenants.io/ca-keys"
+CLASS = "talos-tenants.io/scheduling-class"
+EXTERNAL = "talos-tenants.io/external"
+KEEP = "talos-tenants.io/keep"
+MANAGEMENT_CLUSTER = "talos-tenants.io/management-cluster"
+CAPI_CLUSTER = "cluster.x-k8s.io/cluster-name"
+CAPI_DEPLOYMENT = "cluster.x-k8s.io/deployment-name"
+
+
+class Stage(IntEnum):
+    """Within a component, each stage waits for the one before, and is deleted before it."""
+
+    ROOT = 0
+    INPUTS = 1
+    MAIN = 2
+    DEPENDENTS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Object:
+    key: str
+    """Part of the URN, and so public API."""
+    body: Tree
+    stage: Stage = Stage.DEPENDENTS
+    irreplaceable: bool = False
+    named_by_content: bool = False
+    """Its spec never changes, and it outlives its place in the stack: a MachineSet may still need it."""
+
+    @property
+    def kind(self) -> str:
+        return str(self.body["kind"])
+
+    @property
+    def name(self) -> Text:
+        name: Text = self.body["metadata"]["name"]
+        return name
+
+    @property
+    def namespace(self) -> str | None:
+        namespace: str | None = self.body["metadata"].get("namespace")
+        return namespace
+
+
+class Stamp:
+    """Makes objects that say which stack and cluster they belong to."""
+
+    def __init__(self, site: Site, cluster: str | None, owner: str | None = None) -> None:
+        self.site, self.cluster = site, cluster
+        owner = owner or site.stack
+        self.labels = {"app.kubernetes.io/managed-by": FIELD_MANAGER, STACK: stack_label(owner)}
+        if cluster:
+            self.labels[CLUSTER] = cluster
+        self.annotations = {
+            OWNER: owner,
+            # One fixed manager, with force, is what lets a new state take its objects back.
+            "pulumi.com/patchFieldManager": FIELD_MANAGER,
+            "pulumi.com/patchForce": "true",
+        }
+
+    def body(
+        self,
+        api_version: str,
+        kind: str,
+        name: Text,
+        *,
+        labels: Mapping[str, str] | None = None,
+        annotations: Mapping[str, Text] | None = None,
+        namespace: str | None = "",
+        **content: Any,
+    ) -> Tree:
+        """`namespace` is the site's unless given, and None for a cluster-scoped object."""
+        metadata: Tree = {"name": name}
+        if namespace is not None:
+            metadata["namespace"] = namespace or self.site.namespace
+        metadata["labels"] = {**self.labels, **(labels or {})}
+        metadata["annotations"] = {**self.annotations, **(annotations or {})}
+        return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **content}
+
+    def secret(self, name: str, data: Mapping[str, Text], kind: str = "Opaque", **more: Any) -> Tree:
+        encoded_data = {key: encoded(value) for key, value in data.items()}
+        return self.body("v1", "Secret", name, type=kind, data=encoded_data, **more)
+
+    def retained(self, key: str, body: Tree, cluster_api: str) -> Object:
+        """An object named by its content, which Kubernetes deletes with the Cluster."""
+        owner = {"apiVersion": cluster_api, "kind": "Cluster", "name": self.cluster, "uid": CLUSTER_UID}
+        body["metadata"]["ownerReferences"] = [owner]
+        return Object(key, body, Stage.INPUTS, named_by_content=True)
+
+
+def wait_for(expression: str, seconds: int) -> dict[str, str]:
+    return {"pulumi.com/waitFor": expression, "pulumi.com/timeoutSeconds": str(seconds)}
+
+
+def bare(api_version: str, kind: str, name: Text, namespace: str | None = None, **content: Any) -> Tree:
+    """An object for the inside of a tenant cluster."""
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **content}

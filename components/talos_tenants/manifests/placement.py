@@ -1,0 +1,47 @@
+"""Turns a scheduling class into the placement fields of a pod or VM."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from talos_tenants.manifests.objects import CLASS
+from talos_tenants.spec.platform import SchedulingClass
+from talos_tenants.spec.problems import Problem, suggestion
+from talos_tenants.spec.site import Site
+from talos_tenants.trees import Path, Tree, compact
+
+FIELDS = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
+
+
+def _with_selector(tree: Any, own: dict[str, str]) -> Any:
+    if isinstance(tree, list):
+        return [_with_selector(item, own) for item in tree]
+    if not isinstance(tree, dict):
+        return tree
+    if "topologyKey" in tree:
+        return {"labelSelector": {"matchLabels": own}, **tree}
+    return {key: _with_selector(value, own) for key, value in tree.items()}
+
+
+def placement_of(scheduling: SchedulingClass, own_labels: dict[str, str]) -> Tree:
+    tolerations = [item.model_dump(by_alias=True, exclude_none=True) for item in scheduling.tolerations]
+    return compact(
+        {
+            "nodeSelector": scheduling.node_selector,
+            "affinity": _with_selector(scheduling.affinity, own_labels),
+            "tolerations": sorted(tolerations, key=lambda item: sorted(map(str, item.items()))),
+            "topologySpreadConstraints": _with_selector(scheduling.topology_spread_constraints, own_labels),
+        }
+    )
+
+
+def place(site: Site, wanted: str | None, own_labels: dict[str, str]) -> tuple[Tree, dict[str, str]]:
+    """The placement, and the annotation that names its class."""
+    name = wanted or site.default_class
+    if name is None or name not in site.classes:
+        return {}, {}
+    return placement_of(site.classes[name], own_labels), {CLASS: name}
+
+
+def class_problems(site: Site, wanted: str | None, path: Path) -> Iterator[Problem]:
+    if wanted and wanted not in site.classes:
+        yield Problem(path, f"the platform has no scheduling class {wanted}. {suggestion(wanted, site.classes)}")

@@ -1,0 +1,151 @@
+"""The control plane's components, and how people sign in to it."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, model_validator
+
+from talos_tenants.spec.fields import (
+    IN_PLACE,
+    NESTED,
+    REQUIRED,
+    Bytes,
+    Count,
+    Millicores,
+    Model,
+    Name,
+    ObjectName,
+    Text,
+    Url,
+    matching,
+    setting,
+)
+from talos_tenants.spec.problems import suggestion
+from talos_tenants.spec.units import GI, MI
+
+_SIZES = ("nano", "micro", "small", "medium", "large", "xlarge", "2xlarge", "4xlarge")
+_GIB_PER_CPU = {"t1": 0.5, "c1": 1, "s1": 2, "u1": 4, "m1": 8}
+_BARE = ((250, 128), (500, 256), (1000, 512), (1000, 1024), (2000, 2048), (4000, 4096), (8000, 8192))
+PRESETS: dict[str, tuple[int, int]] = {
+    **{size: (cpu, memory * MI) for size, (cpu, memory) in zip(_SIZES, _BARE, strict=False)},
+    **{
+        f"{series}.{size}": (250 << step, int(GI * ratio * 2**step / 4))
+        for series, ratio in _GIB_PER_CPU.items()
+        for step, size in enumerate(_SIZES)
+    },
+}
+"""Cozystack's presets, as millicores and bytes."""
+
+MANAGED_FLAGS = re.compile(r"--(authentication-config|oidc-.*|etcd-.*|enable-bootstrap-token-auth)")
+
+
+def _known_preset(name: str) -> str:
+    if name not in PRESETS:
+        raise ValueError(f"unknown preset. {suggestion(name, PRESETS)}")
+    return name
+
+
+Flag = Annotated[str, matching(r"--[a-z][-a-z0-9]*(=.*)?", "one flag, like --event-ttl=2h", 4096)]
+
+
+class Limits(Model):
+    cpu: Millicores | None = setting(None, "Overrides the preset's CPU.", IN_PLACE, gt=0)
+    memory: Bytes | None = setting(None, "Overrides the preset's memory.", IN_PLACE, gt=0)
+
+
+class Component(Model):
+    preset: Annotated[str, AfterValidator(_known_preset)] | None = setting(
+        None, "`c1.medium` for the API server and `t1.micro` for the rest when omitted.", IN_PLACE
+    )
+    resources: Limits = setting(Limits, "Limits. Requests follow from the overcommit ratios.", IN_PLACE)
+    extra_args: list[Flag] = setting(list, "Further flags.", IN_PLACE)
+
+
+class ExtraVolume(Model):
+    name: Name = setting(REQUIRED, "Unique among the volumes.", IN_PLACE)
+    mount_path: Annotated[str, matching(r"(/[-\w][-\w.]*)+", "an absolute path")] = setting(
+        REQUIRED, "Mounted read-only in the API server.", IN_PLACE
+    )
+    config_map: ObjectName | None = setting(None, "A ConfigMap in the tenant's namespace.", IN_PLACE)
+    secret: ObjectName | None = setting(None, "A Secret whose name starts with `<cluster>.`.", IN_PLACE)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.config_map is None) == (self.secret is None):
+            raise ValueError("a volume has one source. Set either configMap or secret.")
+        return self
+
+
+class ApiServer(Component):
+    extra_volumes: list[ExtraVolume] = setting(list, "Files for the extra flags.", IN_PLACE)
+
+
+class ControlPlane(Model):
+    replicas: Count = setting(2, "Control-plane pods.", IN_PLACE, ge=1, le=15)
+    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", IN_PLACE)
+    api_server: ApiServer = setting(ApiServer, "kube-apiserver.", NESTED)
+    controller_manager: Component = setting(Component, "kube-controller-manager.", NESTED)
+    scheduler: Component = setting(Component, "kube-scheduler.", NESTED)
+    konnectivity: Component = setting(Component, "The konnectivity server.", NESTED)
+
+
+class Access(Model):
+    user: Text | None = setting(None, "A value of the username claim.", IN_PLACE)
+    group: Text | None = setting(None, "A value of the groups claim.", IN_PLACE)
+    role: Literal["admin", "edit", "view"] = setting(REQUIRED, "`admin` is cluster-admin.", IN_PLACE)
+
+    @model_validator(mode="after")
+    def _one_subject(self) -> Self:
+        if bool(self.user) == bool(self.group):
+            raise ValueError("an entry has one subject. Set either user or group.")
+        if (self.user or self.group or "").startswith("system:"):
+            raise ValueError("names under system: are Kubernetes' own. Name a user or group of the issuer.")
+        return self
+
+
+class Oidc(Model):
+    issuer_url: Url | None = setting(None, "Your own issuer, over https.", IN_PLACE)
+    client_id: Text | None = setting(None, "The audience of its tokens.", IN_PLACE)
+    certificate_authority: str | None = setting(None, "PEM, for an issuer with a private CA.", IN_PLACE)
+    username_claim: Text = setting("email", "The claim that names a user.", IN_PLACE)
+    groups_claim: Text = setting("groups", "The claim that lists groups.", IN_PLACE)
+    config: dict[str, Any] | None = setting(None, "A whole AuthenticationConfiguration instead.", IN_PLACE)
+    keycloak: bool = setting(False, "Cozystack's Keycloak instead.", IN_PLACE)
+    access: list[Access] = setting(list, "Who has which role. Removing an entry revokes it.", IN_PLACE)
+
+    @model_validator(mode="after")
+    def _one_issuer(self) -> Self:
+        if sum(map(bool, (self.issuer_url, self.config, self.keycloak))) != 1:
+            raise ValueError("set exactly one of issuerUrl, config and keycloak.")
+        if self.issuer_url and not (self.issuer_url.startswith("https://") and self.client_id):
+            raise ValueError("an issuer needs an https:// issuerUrl and a clientId. Set both.")
+        if self.config and not isinstance(self.config.get("jwt"), list):
+            raise ValueError("config has no `jwt` list. Give a whole AuthenticationConfiguration.")
+        return self
+
+
+class GroupResources(Model):
+    group: str = setting("", "The API group.", IN_PLACE)
+    resources: list[Text] = setting(list, "Resources in it.", IN_PLACE)
+    resource_names: list[Text] = setting(list, "Objects of those resources.", IN_PLACE)
+
+
+class AuditRule(Model):
+    level: Literal["None", "Metadata", "Request", "RequestResponse"] = setting(
+        REQUIRED, "How much is logged.", IN_PLACE
+    )
+    users: list[Text] = setting(list, "Only these users.", IN_PLACE)
+    user_groups: list[Text] = setting(list, "Only these groups.", IN_PLACE)
+    verbs: list[Text] = setting(list, "Only these verbs.", IN_PLACE)
+    resources: list[GroupResources] = setting(list, "Only these resources.", IN_PLACE)
+    namespaces: list[Text] = setting(list, "Only these namespaces.", IN_PLACE)
+    non_resource_urls: list[Text] = setting(list, "Only these paths.", IN_PLACE, alias="nonResourceURLs")
+    omit_stages: list[Literal["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"]] = setting(
+        list, "Stages that are not logged.", IN_PLACE
+    )
+
+
+class Audit(Model):
+    rules: list[AuditRule] = setting(
+        REQUIRED, "The first match decides. Events go to the API server's stdout.", IN_PLACE, min_length=1
+    )

@@ -1,0 +1,117 @@
+"""The `cluster` and `clusterRef` settings of a stack."""
+
+from ipaddress import ip_network
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
+
+from talos_tenants.spec.addons import Addons
+from talos_tenants.spec.api_server import Audit, ControlPlane, Oidc
+from talos_tenants.spec.fields import (
+    IN_PLACE,
+    NESTED,
+    REFUSED,
+    REQUIRED,
+    ROLLS,
+    Address,
+    Cidr,
+    Host,
+    LabelKey,
+    Model,
+    Name,
+    ObjectName,
+    Seconds,
+    Text,
+    Unordered,
+    Version,
+    setting,
+)
+from talos_tenants.spec.pki import PkiSettings
+from talos_tenants.spec.talos import TalosSettings
+
+_REACHES_EXTERNAL = "A change applies in place, and changes the config of external pools."
+
+
+class Network(Model):
+    pod_cidr: Cidr = setting("10.243.0.0/16", "Pod addresses.", REFUSED)
+    service_cidr: Cidr = setting("10.95.0.0/16", "Service addresses. DNS takes the tenth.", REFUSED)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        pods, services = ip_network(self.pod_cidr), ip_network(self.service_cidr)
+        if pods.version != 4 or services.version != 4:
+            raise ValueError("only IPv4 ranges are supported. Use ones like 10.243.0.0/16.")
+        if pods.overlaps(services):
+            raise ValueError(f"podCidr {pods} overlaps serviceCidr {services}. Move one of them.")
+        if not 8 <= pods.prefixlen <= 23:
+            raise ValueError("each node takes a /24 of podCidr. Use a range from /8 to /23.")
+        if not 12 <= services.prefixlen <= 27:
+            raise ValueError("serviceCidr is too large or too small. Use a range from /12 to /27.")
+        return self
+
+
+class Endpoint(Model):
+    type: Literal["clusterIP", "ingress", "loadBalancer"] = setting(
+        "clusterIP", "How the API is reached. Only `loadBalancer` serves external pools.", IN_PLACE
+    )
+    host: Host | None = setting(None, "The public name.", _REACHES_EXTERNAL)
+    address: Address | None = setting(None, "The load balancer's IP.", _REACHES_EXTERNAL)
+    extra_names: Annotated[list[Host], Unordered] = setting(
+        list, "More names or addresses for the certificates.", IN_PLACE
+    )
+    annotations: dict[LabelKey, Text] = setting(dict, "For the load balancer's Service.", IN_PLACE)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.type == "ingress" and not self.host:
+            raise ValueError("an ingress endpoint needs a name. Set host.")
+        if self.type == "clusterIP" and self.host:
+            raise ValueError("a clusterIP endpoint has no public host. Set type to ingress or loadBalancer.")
+        if self.type != "loadBalancer" and (self.address or self.annotations):
+            raise ValueError("address and annotations belong to a load balancer. Set type: loadBalancer.")
+        return self
+
+
+class ExternalWorkers(Model):
+    mesh: Literal["kilo", "cilium", "none"] = setting(
+        "kilo", "Carries pod traffic between sites. `cilium` needs node addresses that route.", ROLLS
+    )
+
+
+class Adopted(Model):
+    """What `tenantctl import` found in a Cozystack release, and must keep."""
+
+    release: ObjectName = setting(REQUIRED, "The Helm release that made the cluster.", REFUSED)
+    data_store_schema: Text | None = setting(None, "Only where the release had set one.", REFUSED)
+    data_store_username: Text | None = setting(None, "Only where the release had set one.", REFUSED)
+    certificate_names: list[Text] = setting(list, "The API server's names at adoption.", IN_PLACE)
+
+
+class ClusterSettings(Model):
+    name: Name | None = setting(None, "The stack's name when omitted.", REFUSED)
+    channel: Name | None = setting(None, "Follow the versions of a platform channel.", ROLLS)
+    kubernetes_version: Version | None = setting(
+        None, "The control plane's, and that of pools with none of their own. One minor at a time.", ROLLS
+    )
+    talos: TalosSettings = setting(TalosSettings, "Under every pool's own `talos` block.", ROLLS)
+    network: Network = setting(Network, "The cluster's address ranges.", REFUSED)
+    data_store: ObjectName | None = setting(None, "The management cluster's when omitted.", REFUSED)
+    storage_class: ObjectName | None = setting(
+        None, "For disks and tenant volumes. The management cluster's when omitted.", ROLLS
+    )
+    control_plane: ControlPlane = setting(ControlPlane, "Kamaji's pods.", NESTED)
+    endpoint: Endpoint = setting(Endpoint, "How the API is reached from outside.", NESTED)
+    pki: PkiSettings = setting(PkiSettings, "The Talos identity.", NESTED)
+    oidc: Oidc | None = setting(None, "Sign-in by OpenID Connect.", IN_PLACE)
+    audit: Audit | None = setting(None, "The audit policy.", IN_PLACE)
+    addons: Addons = setting(Addons, "What is installed in the cluster.", IN_PLACE)
+    external_workers: ExternalWorkers | None = setting(
+        None, "Implied by an external pool in this stack. Set it for those of other stacks.", NESTED
+    )
+    ready_timeout: Seconds = setting(900, "How long `up` waits for the control plane.", IN_PLACE, ge=1)
+    deletion_protection: bool = setting(True, "Refuse `pulumi destroy`.", IN_PLACE)
+    adopted: Adopted | None = setting(None, "Written by `tenantctl import`.", NESTED)
+
+
+class ClusterRef(Model):
+    name: Name = setting(REQUIRED, "A cluster of the same tenant, owned by another stack.", REFUSED)

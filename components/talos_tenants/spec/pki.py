@@ -1,0 +1,75 @@
+"""Where a cluster's Talos identity comes from, and how far each rotation has come."""
+
+from datetime import date
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
+
+from talos_tenants.spec.fields import (
+    IN_PLACE,
+    NESTED,
+    REQUIRED,
+    ROLLS,
+    Count,
+    Day,
+    Model,
+    Name,
+    Seconds,
+    matching,
+    setting,
+)
+
+TalosRole = Literal["os:admin", "os:operator", "os:reader", "os:etcd:backup"]
+TokenId = Annotated[str, matching(r"[a-z0-9]{6}", "the six characters before a token's dot")]
+MIN_SEED_LENGTH = 32
+
+
+class Operator(Model):
+    name: Name = setting(REQUIRED, "The key in the `talosconfigs` output.", IN_PLACE)
+    role: TalosRole = setting(REQUIRED, "The Talos API role.", IN_PLACE)
+    lifetime: Seconds = setting(30 * 86400, "An `up` in its last third renews it.", IN_PLACE, ge=3600)
+
+
+class Generations(Model):
+    """Counters that `tenantctl rotate` raises. Each labels the derivation of its secret."""
+
+    ca: Count = setting(1, "The Talos CA. It rises only at the end of a staged rotation.", ROLLS, ge=1)
+    machine_token: Count = setting(1, "The token that workers show the signer.", ROLLS, ge=1)
+    bootstrap_token: Count = setting(1, "The token that kubelets join with.", ROLLS, ge=1, le=1000)
+    signer: Count = setting(1, "The signer's own key.", IN_PLACE, ge=1)
+
+
+class Rotation(Model):
+    of: Literal["ca", "seed"] = setting(REQUIRED, "`seed` takes the next CA from `nextSeed`.", ROLLS)
+    stage: Literal["trust", "issue"] = setting(
+        REQUIRED, "`trust` adds the next CA to workers; `issue` then signs with it and rolls nothing.", ROLLS
+    )
+    issued_on: Day = setting(REQUIRED, "When the next CA's ten years begin.", ROLLS)
+
+
+class PkiSettings(Model):
+    source: Literal["seed", "generated", "existing"] = setting(
+        "seed",
+        "The secret `seed`, random bytes in the state, or an adopted cluster's Secrets.",
+        "A change is refused, except by rotating the seed.",
+    )
+    issued_on: Day = setting(date(2026, 1, 1), "When the CA's ten years begin. It keeps its key.", ROLLS)
+    signer_issued_on: Day | None = setting(
+        None, "When the signer's certificate begins, if later than the CA.", IN_PLACE
+    )
+    operators: list[Operator] = setting(list, "Talos API credentials, exported as talosconfigs.", IN_PLACE)
+    generations: Generations = setting(Generations, "How often each secret was rotated.", NESTED)
+    rotation: Rotation | None = setting(None, "A staged rotation under way.", NESTED)
+    keep_previous_bootstrap_token: bool = setting(
+        False, "Keep the last generation's token valid while pools roll.", IN_PLACE
+    )
+    retired_token_ids: list[TokenId] = setting(list, "Adopted bootstrap tokens to expire.", IN_PLACE)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = [operator.name for operator in self.operators]
+        if len(set(names)) != len(names):
+            raise ValueError("two operators have the same name. Rename one.")
+        if self.source == "existing" and self.rotation and self.rotation.of == "ca":
+            raise ValueError("an adopted CA has no next generation. Run `tenantctl rotate STACK seed`.")
+        return self

@@ -1,0 +1,189 @@
+"""The platform file: management clusters, and what each tenant is granted."""
+
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from pydantic import Field
+
+from talos_tenants.backends.registry import AnyGrants, AnyLocation
+from talos_tenants.spec.fields import (
+    IN_PLACE,
+    REFUSED,
+    REQUIRED,
+    ROLLS,
+    Address,
+    BaseUrl,
+    Bytes,
+    Cidr,
+    Count,
+    Day,
+    Globs,
+    Host,
+    LabelKey,
+    LabelValue,
+    Millicores,
+    Model,
+    Name,
+    ObjectName,
+    Seconds,
+    Text,
+    Token,
+    Version,
+    setting,
+)
+from talos_tenants.spec.talos import Extension, TalosSettings
+
+Profile = Literal["cozystack", "stock"]
+GRANT = "A change only affects what policy allows."
+
+
+class Sources(Model):
+    """Private copies of public sources. Keys are prefixes, and the longest that fits wins."""
+
+    images: dict[Text, Token] = setting(
+        dict, "Image prefixes to their replacements; `*` prefixes all others.", "The kubelet's rolls nodes."
+    )
+    charts: dict[Text, BaseUrl] = setting(
+        dict, "Chart repositories to their replacements; `*` holds all others.", IN_PLACE
+    )
+
+
+class Overcommit(Model):
+    cpu: float = setting(10, "A CPU limit divided by this is the request.", IN_PLACE, ge=1)
+    memory: float = setting(1, "Likewise for memory.", IN_PLACE, ge=1)
+    ephemeral_storage: float = setting(40, "Likewise for scratch space, VMs' too.", ROLLS, ge=1)
+
+
+class SharedImage(Model):
+    version: Version = setting(REQUIRED, "The Talos release.", ROLLS)
+    extensions: list[Extension] = setting(list, "Its extensions.", ROLLS)
+    arch: Literal["amd64", "arm64"] = setting("amd64", "Its architecture.", ROLLS)
+
+
+class SharedImages(Model):
+    namespace: Name = setting(REQUIRED, "Where the platform's stack keeps them.", ROLLS)
+    images: list[SharedImage] = setting(list, "Pools that match one clone it from there.", ROLLS)
+
+
+class ManagementCluster(Model):
+    profile: Profile = setting(REQUIRED, "Cozystack's releases of the controllers, or upstream's.", REFUSED)
+    context: Text | None = setting(None, "The kubeconfig context. This cluster's key when omitted.", IN_PLACE)
+    domain: Host = setting("cluster.local", "The cluster's DNS domain.", ROLLS)
+    dns_address: Address = setting(REQUIRED, "The ClusterIP of its DNS Service.", ROLLS)
+    data_store: ObjectName = setting("default", "Kamaji's DataStore.", REFUSED)
+    storage_class: ObjectName | None = setting(None, "For disks, images and tenant volumes.", ROLLS)
+    storage_classes: list[ObjectName] = setting(list, "More classes for tenant volumes.", IN_PLACE)
+    ingress_class: ObjectName | None = setting(None, "An ingress-nginx with SSL passthrough.", IN_PLACE)
+    networks: list[Cidr] = setting(list, "Its pod and service ranges, which tenants must avoid.", GRANT)
+    max_kubernetes_minor: Count | None = setting(
+        None, "Kamaji's ceiling: 35 for `cozystack` and 36 for `stock` when omitted.", GRANT
+    )
+    talos: TalosSettings = setting(TalosSettings, "Under every cluster's and pool's `talos` block.", ROLLS)
+    sources: Sources = setting(Sources, "For a management cluster with no internet.")
+    overcommit: Overcommit = setting(Overcommit, "Cozystack's allocation ratios.")
+    shared_images: SharedImages | None = setting(None, "Images that are downloaded once for all tenants.")
+    keycloak_url: BaseUrl | None = setting(None, "Cozystack's realm, for `oidc.keycloak`.", IN_PLACE)
+    monitoring_namespace: Name = setting("tenant-root", "Where Cozystack's agents send data.", IN_PLACE)
+
+
+class Channel(Model):
+    kubernetes_version: Version = setting(REQUIRED, "For every stack that follows the channel.", ROLLS)
+    talos_version: Version = setting(REQUIRED, "Likewise.", ROLLS)
+
+
+class Size(Model):
+    cpu: Millicores = setting(REQUIRED, "Whole cores.", ROLLS, gt=0)
+    memory: Bytes = setting(REQUIRED, "Guest memory.", ROLLS, gt=0)
+
+
+class Toleration(Model):
+    key: LabelKey | None = setting(None, "As in a pod.", ROLLS)
+    operator: Literal["Exists", "Equal"] | None = setting(None, "As in a pod.", ROLLS)
+    value: LabelValue | None = setting(None, "As in a pod.", ROLLS)
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = setting(None, "As in a pod.", ROLLS)
+    toleration_seconds: Count | None = setting(None, "As in a pod.", ROLLS)
+
+
+class SchedulingClass(Model):
+    node_selector: dict[LabelKey, LabelValue] = setting(dict, "As in a pod.", ROLLS)
+    affinity: dict[Literal["nodeAffinity", "podAffinity", "podAntiAffinity"], dict[str, Any]] = setting(
+        dict, "As in a pod.", ROLLS
+    )
+    tolerations: list[Toleration] = setting(list, "As in a pod.", ROLLS)
+    topology_spread_constraints: list[dict[str, Any]] = setting(
+        list, "With no labelSelector, the pool's or control plane's own is filled in.", ROLLS
+    )
+
+
+class Scheduling(Model):
+    allowed: Globs = setting(list, "The classes that the tenant may use.", GRANT)
+    default: Name | None = setting(None, "For what names no class.", ROLLS)
+
+
+class Quota(Model):
+    clusters: Count | None = setting(None, "Control planes.", GRANT)
+    nodes: Count | None = setting(None, "VMs, and machines in platform locations.", GRANT)
+    cpu: Millicores | None = setting(None, "On the management cluster, control planes included.", GRANT)
+    memory: Bytes | None = setting(None, "Likewise.", GRANT)
+    disk: Bytes | None = setting(None, "The VMs' disks.", GRANT)
+    gpus: Count | None = setting(None, "The VMs' devices.", GRANT)
+
+
+class TenantGrants(Model):
+    management_cluster: Name = setting(REQUIRED, "Where its clusters run.", REFUSED)
+    namespace: Name = setting(REQUIRED, "Its namespace there.", REFUSED)
+    stacks: Globs = setting(REQUIRED, "The stacks that are this tenant's.", GRANT)
+    scheduling: Scheduling = setting(Scheduling, "Its scheduling classes.")
+    backends: AnyGrants = setting(dict, "The backends that it may use, by type.", GRANT)
+    hosts: Globs = setting(list, "Its public names.", GRANT)
+    addresses: list[Cidr] = setting(list, "Its load balancer addresses.", GRANT)
+    image_factories: Globs = setting(list, "Besides the management cluster's own.", GRANT)
+    networks: Globs = setting(list, "Multus networks of other namespaces, as `namespace/name`.", GRANT)
+    stack_config: Globs = setting(list, "Other config keys, such as `aws:*` or `environment`.", GRANT)
+    quota: Quota = setting(Quota, "Totals over its stacks. An omitted one limits nothing.", GRANT)
+
+
+class Exemption(Model):
+    rule: Name = setting(REQUIRED, "The rule to lift.", GRANT)
+    stack: Text = setting(REQUIRED, "One stack, by its whole name.", GRANT)
+    reason: Text = setting(REQUIRED, "Why.", GRANT, min_length=1)
+    until: Day = setting(REQUIRED, "The last day that it holds, in UTC.", GRANT)
+
+
+class Thresholds(Model):
+    control_plane_replicas: Count = setting(2, "Fewer are flagged.", GRANT)
+    boot_time: Seconds = setting(600, "Timers shorter than this are flagged.", GRANT)
+    certificate_notice: Seconds = setting(180 * 86400, "How long before an expiry to flag it.", GRANT)
+    oldest_kubernetes_minor: Count | None = setting(None, "This release's idea when omitted.", GRANT)
+    oldest_talos_minor: Count | None = setting(None, "Likewise.", GRANT)
+
+
+class PolicySettings(Model):
+    levels: dict[Name, Literal["mandatory", "advisory", "disabled"]] = setting(dict, "By rule name.", GRANT)
+    thresholds: Thresholds = setting(Thresholds, "For the advisory rules.", GRANT)
+    exemptions: list[Exemption] = setting(list, "Time-bound exceptions.", GRANT)
+
+
+class Waves(Model):
+    canaries: Globs = setting(list, "Stacks to apply first, with those on the channel `canary`.", IN_PLACE)
+
+
+class PlatformFile(Model):
+    management_clusters: dict[Name, ManagementCluster] = Field(description="By name.", min_length=1)
+    channels: dict[Name, Channel] = setting(dict, "Versions that stacks may follow.")
+    instance_types: dict[ObjectName, Size] = setting(dict, "Beyond KubeVirt's common instance types.")
+    scheduling_classes: dict[Name, SchedulingClass] = setting(dict, "Placements on the management cluster.")
+    locations: dict[Name, AnyLocation] = setting(dict, "The platform's cloud accounts.")
+    tenants: dict[Name, TenantGrants] = setting(dict, "An omitted grant grants nothing.")
+    policy: PolicySettings = setting(PolicySettings, "Rule levels, thresholds and exemptions.")
+    waves: Waves = setting(Waves, "The order in which stacks are applied.")
+
+    def tenants_of(self, stack: str) -> list[str]:
+        return [name for name, tenant in self.tenants.items() if granted(stack, tenant.stacks)]
+
+    def context_of(self, management_cluster: str) -> str:
+        return self.management_clusters[management_cluster].context or management_cluster
+
+
+def granted(name: str, globs: list[str]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in globs)

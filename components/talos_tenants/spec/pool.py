@@ -1,0 +1,168 @@
+"""A node pool's settings, apart from its backend's."""
+
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, PlainValidator, model_validator
+
+from talos_tenants.backends.registry import AnyBackendSettings
+from talos_tenants.spec.fields import (
+    IN_PLACE,
+    NESTED,
+    REQUIRED,
+    ROLLS,
+    Bytes,
+    Count,
+    CountOrPercent,
+    LabelKey,
+    LabelValue,
+    Millicores,
+    Model,
+    ObjectName,
+    Seconds,
+    Text,
+    Unordered,
+    Version,
+    Word,
+    setting,
+)
+from talos_tenants.spec.talos import TalosSettings
+from talos_tenants.spec.units import parse_bytes
+
+MAX_NODES = 5000
+
+
+def _threshold(value: object) -> int | Decimal:
+    text = str(value).strip()
+    if not text.endswith("%"):
+        return parse_bytes(value)
+    try:
+        if 0 < (percent := Decimal(text[:-1])) <= 100:
+            return percent
+    except InvalidOperation:
+        pass
+    raise ValueError("must be a percentage above 0 and up to 100%, or a size like 500Mi.")
+
+
+Threshold = Annotated[int | Decimal, PlainValidator(_threshold, json_schema_input_type=str)]
+"""Bytes as an int, or a percentage as a Decimal."""
+
+
+class Autoscaling(Model):
+    min: Count = setting(REQUIRED, "The fewest nodes. It may be 0.", IN_PLACE)
+    max: Count = setting(REQUIRED, "The most nodes.", IN_PLACE, ge=1, le=MAX_NODES)
+    provision_timeout: Seconds = setting(1800, "How long the autoscaler waits for a node.", IN_PLACE, ge=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({self.min}) is above max ({self.max}). Lower min or raise max.")
+        return self
+
+
+class Taint(Model):
+    key: LabelKey = setting(REQUIRED, "The taint's key.", ROLLS)
+    value: LabelValue = setting("", "Its value.", ROLLS)
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] = setting(REQUIRED, "Its effect.", ROLLS)
+
+
+def _canonical_taints(taints: list[Taint]) -> list[Taint]:
+    if len({(taint.key, taint.effect) for taint in taints}) != len(taints):
+        raise ValueError("two taints have the same key and effect. Keep one.")
+    return sorted(taints, key=lambda taint: (taint.key, taint.effect))
+
+
+class Rollout(Model):
+    max_surge: CountOrPercent = setting(1, "Extra nodes during a roll.", IN_PLACE)
+    max_unavailable: CountOrPercent = setting(0, "Missing nodes during a roll.", IN_PLACE)
+    drain_timeout: Seconds = setting(600, "How long a drain may take. 0 is for ever.", IN_PLACE)
+    volume_detach_timeout: Seconds = setting(300, "How long volumes may take to detach.", IN_PLACE)
+    deletion_timeout: Seconds = setting(10, "How long to try deleting the Node.", IN_PLACE)
+    wait: bool = setting(True, "`up` waits until every node is ready and up to date.", IN_PLACE)
+    timeout: Seconds = setting(3600, "How long `up` and `destroy` wait for the pool.", IN_PLACE, ge=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.max_surge in (0, "0%") and self.max_unavailable in (0, "0%"):
+            raise ValueError("with no surge and none unavailable, a roll can never start. Raise one of them.")
+        return self
+
+
+class HealthCheck(Model):
+    enabled: bool = setting(True, "Replace nodes that stay unhealthy.", IN_PLACE)
+    max_unhealthy: CountOrPercent | None = setting(
+        None, "Repairs stop above this. 50% when omitted, or 1 for a pool that can be a single node.", IN_PLACE
+    )
+    node_startup_timeout: Seconds = setting(1200, "How long a new node may take. 0 is for ever.", IN_PLACE)
+    ready_unknown_timeout: Seconds = setting(300, "How long a node may be silent.", IN_PLACE, ge=1)
+    ready_false_timeout: Seconds = setting(600, "How long a node may be not Ready.", IN_PLACE, ge=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if 0 < self.node_startup_timeout < 30:
+            raise ValueError("Cluster API refuses a nodeStartupTimeout under 30s. Raise it, or use 0.")
+        return self
+
+
+class Reservation(Model):
+    cpu: Millicores | None = setting(None, "5% of the node, from 50m to 500m, when omitted.", ROLLS, gt=0)
+    memory: Bytes | None = setting(None, "5% of the node, from 256Mi to 1Gi, when omitted.", ROLLS, gt=0)
+
+
+class Kubelet(Model):
+    system_reserved: Reservation = setting(Reservation, "Kept for Talos.", ROLLS)
+    kube_reserved: Reservation = setting(Reservation, "Kept for the kubelet and runtime.", ROLLS)
+    eviction_hard_memory: Threshold = setting(Decimal(7), "Evict at once below this. A % or a size.", ROLLS)
+    eviction_soft_memory: Threshold = setting(Decimal(10), "Evict after 90s below this.", ROLLS)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        hard, soft = self.eviction_hard_memory, self.eviction_soft_memory
+        if type(hard) is not type(soft):
+            raise ValueError("give both eviction thresholds as percentages, or both as sizes.")
+        if hard >= soft:
+            raise ValueError("evictionHardMemory must be below evictionSoftMemory. Change one of them.")
+        return self
+
+
+class Pin(Model):
+    """An adopted pool's live templates, which hold while its settings stay as they were imported."""
+
+    machine_template: ObjectName = setting(REQUIRED, "The live KubevirtMachineTemplate.", ROLLS)
+    config_template: ObjectName = setting(REQUIRED, "The live bootstrap template.", ROLLS)
+    bootstrap: Literal["talos", "kubeadm"] = setting("talos", "The kind of that template.", ROLLS)
+    fingerprint: Text = setting(REQUIRED, "A hash of the settings that the templates stand for.", ROLLS)
+
+
+class PoolSettings(Model):
+    backend: AnyBackendSettings = setting(REQUIRED, "Where the nodes run, by `type`.", NESTED)
+    replicas: Count | None = setting(None, "A fixed count.", IN_PLACE, le=MAX_NODES)
+    autoscaling: Autoscaling | None = setting(None, "A range instead.", IN_PLACE)
+    kubernetes_version: Version | None = setting(None, "The control plane's when omitted.", ROLLS)
+    talos: TalosSettings = setting(TalosSettings, "Over the cluster's `talos` block.", ROLLS)
+    roles: Annotated[list[Word], Unordered] = setting(
+        list,
+        "Each is a label `node-role.kubernetes.io/<role>`.",
+        "A change applies in place, except that `ingress-nginx` also labels the VM and rolls nodes.",
+    )
+    labels: dict[LabelKey, LabelValue] = setting(
+        dict,
+        "Node labels.",
+        "Those that Cluster API syncs (`node-role.kubernetes.io`, `node-restriction.kubernetes.io`, "
+        "`node.cluster.x-k8s.io`) change in place. Changing any other rolls nodes.",
+    )
+    taints: Annotated[list[Taint], AfterValidator(_canonical_taints)] = setting(
+        list, "Set when the kubelet registers.", ROLLS
+    )
+    kubelet: Kubelet = setting(Kubelet, "Reservations and eviction.", ROLLS)
+    rollout: Rollout = setting(Rollout, "How nodes are replaced.", IN_PLACE)
+    health_check: HealthCheck = setting(HealthCheck, "When a node is replaced as broken.", IN_PLACE)
+    paused: bool = setting(False, "Hold back rolls until this is false again.", IN_PLACE)
+    moved_to: Text | None = setting(None, "Hand the pool to this stack, with its nodes.", IN_PLACE)
+    pin: Pin | None = setting(None, "Written by `tenantctl import`.", NESTED)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.replicas is not None and self.autoscaling:
+            raise ValueError("replicas and autoscaling would fight over the count. Keep one of them.")
+        return self

@@ -1,0 +1,91 @@
+"""What a deployed cluster and its pools say about themselves. Stored in them, so fields may only be added."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from ipaddress import ip_network
+from typing import Any, Self
+
+from talos_tenants.talos.identity import PkiState
+
+
+def _known(cls: type, data: dict[str, Any]) -> dict[str, Any]:
+    # A stack on an older release may read a record that a newer one wrote.
+    return {field.name: data[field.name] for field in fields(cls) if field.name in data}
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterRecord:
+    name: str
+    namespace: str
+    stack: str
+    management_cluster: str
+    profile: str
+    kubernetes_version: str
+    pod_cidr: str
+    service_cidr: str
+    data_store: str
+    data_store_schema: str | None
+    storage_class: str | None
+    endpoint_type: str
+    host: str | None
+    address: str | None
+    mesh: str | None
+    """None when the cluster takes no external workers."""
+    protected: bool
+    pki: PkiState
+
+    @property
+    def service_name(self) -> str:
+        return f"{self.name}.{self.namespace}.svc"
+
+    @property
+    def service_names(self) -> list[str]:
+        return [self.service_name, f"{self.service_name}.cluster.local"]
+
+    @property
+    def dns_address(self) -> str:
+        return str(ip_network(self.service_cidr)[10])
+
+    @property
+    def url(self) -> str:
+        """From outside, where there is a way in from outside."""
+        port = 443 if self.endpoint_type == "ingress" else 6443
+        host = self.host or self.address or self.service_name
+        return f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        data = _known(cls, json.loads(text))
+        return cls(**{**data, "pki": PkiState(**_known(PkiState, data["pki"]))})
+
+
+@dataclass(frozen=True, slots=True)
+class PoolRecord:
+    name: str
+    cluster: str
+    stack: str
+    backend: str
+    kubernetes_version: str
+    talos_version: str
+    min_nodes: int
+    max_nodes: int
+    identity: str
+    """Names the CAs and tokens in the pool's config."""
+    location: str | None = None
+    credentials: str | None = None
+    """As namespace/name."""
+    moved_to: str | None = None
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True, indent=2)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(**_known(cls, json.loads(text)))
+
+
+def identity_of(pki: PkiState) -> str:
+    return " ".join(slot.name for slot in pki.worker_slots().all()[:-2])

@@ -1,0 +1,58 @@
+"""What the platform provides to one stack."""
+
+import re
+from dataclasses import dataclass, field
+
+from talos_tenants.backends.models import Location
+from talos_tenants.late import digest
+from talos_tenants.spec.platform import Channel, ManagementCluster, PlatformFile, SchedulingClass, Size
+from talos_tenants.spec.problems import listing, refuse
+
+
+@dataclass(frozen=True)
+class Site:
+    stack: str
+    namespace: str
+    management: ManagementCluster
+    management_name: str = ""
+    classes: dict[str, SchedulingClass] = field(default_factory=dict)
+    default_class: str | None = None
+    instance_types: dict[str, Size] = field(default_factory=dict)
+    channels: dict[str, Channel] = field(default_factory=dict)
+    locations: dict[str, Location] = field(default_factory=dict)
+
+    @property
+    def is_cozystack(self) -> bool:
+        return self.management.profile == "cozystack"
+
+
+def tenant_of(platform: PlatformFile, stack: str) -> str:
+    tenants = platform.tenants_of(stack)
+    if len(tenants) > 1:
+        message = f"the stack {stack} belongs to {listing(tenants)}. Narrow their `stacks` in the platform file."
+        raise refuse(message, rule="invalid-setting")
+    if not tenants:
+        globs = listing(glob for tenant in platform.tenants.values() for glob in tenant.stacks)
+        message = f"no tenant's `stacks` match {stack} ({globs}). Rename it, or add it in the platform file."
+        raise refuse(message, rule="invalid-setting")
+    return tenants[0]
+
+
+def site_of(platform: PlatformFile, tenant: str, stack: str) -> Site:
+    grants = platform.tenants[tenant]
+    return Site(
+        stack,
+        grants.namespace,
+        platform.management_clusters[grants.management_cluster],
+        grants.management_cluster,
+        platform.scheduling_classes,
+        grants.scheduling.default,
+        platform.instance_types,
+        platform.channels,
+        platform.locations,
+    )
+
+
+def stack_label(stack: str) -> str:
+    """Pulumi allows stack names that Kubernetes does not allow as label values."""
+    return stack if re.fullmatch(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", stack, re.ASCII) else digest(stack, 32)

@@ -1,0 +1,72 @@
+"""The `talos` block, which a management cluster, a cluster and a pool may each have."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from talos_tenants.spec.fields import ROLLS, BaseUrl, Model, Text, Token, Url, Version, matching, setting
+from talos_tenants.trees import Path
+
+Extension = Annotated[str, matching(r"[-a-z0-9]+/[-a-z0-9_.]+", "a name like siderolabs/qemu-guest-agent")]
+SchematicId = Annotated[str, matching(r"[0-9a-f]{64}", "64 hexadecimal digits, in quotes")]
+
+
+class Mirror(Model):
+    endpoints: list[Url] = setting(list, "Tried in this order.", ROLLS)
+    override_path: bool = setting(False, "Take the endpoints' paths as they are, with no /v2.", ROLLS)
+    skip_fallback: bool = setting(False, "Never fall back on the registry itself.", ROLLS)
+
+
+class TalosSettings(Model):
+    version: Version | None = setting(None, "The Talos release, in full.", ROLLS)
+    extensions: list[Extension] = setting(list, "Official system extensions. Layers add up.", ROLLS)
+    kernel_args: list[Token] = setting(list, "Extra kernel arguments. Layers append.", ROLLS)
+    schematic_id: SchematicId | None = setting(
+        None, "A schematic that the factory already has. `extensions` then only says what it holds.", ROLLS
+    )
+    image_factory: BaseUrl | None = setting(None, "The Image Factory that serves disk images.", ROLLS)
+    installer_repository: Token | None = setting(
+        None, "Where installer images are, if not on the factory's host.", ROLLS
+    )
+    registry_mirrors: dict[Text, Mirror] = setting(dict, "By registry host, or `*`. Layers merge by host.", ROLLS)
+    patches: list[Any] = setting(
+        list, "Machine config patches: a map is a strategic merge, and a list is RFC 6902.", ROLLS
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Layered:
+    """Several `talos` blocks as one."""
+
+    version: str | None
+    extensions: tuple[str, ...]
+    kernel_args: tuple[str, ...]
+    schematic_id: str | None
+    image_factory: str | None
+    installer_repository: str | None
+    mirrors: dict[str, Mirror]
+    patches: tuple[tuple[Path, Any], ...]
+    """Each with the place where it is written."""
+
+
+def layered(blocks: Iterable[tuple[Path, TalosSettings]]) -> Layered:
+    placed = list(blocks)
+    layers = [block for _, block in placed]
+
+    def last(name: str) -> str | None:
+        return next((value for layer in reversed(layers) if (value := getattr(layer, name))), None)
+
+    return Layered(
+        version=last("version"),
+        extensions=tuple(sorted({name for layer in layers for name in layer.extensions})),
+        kernel_args=tuple(argument for layer in layers for argument in layer.kernel_args),
+        schematic_id=last("schematic_id"),
+        image_factory=last("image_factory"),
+        installer_repository=last("installer_repository"),
+        mirrors={host: mirror for layer in layers for host, mirror in layer.registry_mirrors.items()},
+        patches=tuple(
+            ((*path, "patches", index), patch)
+            for path, block in placed
+            for index, patch in enumerate(block.patches)
+        ),
+    )

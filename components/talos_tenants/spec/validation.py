@@ -1,0 +1,67 @@
+"""Turns pydantic's errors into problems, and salvages the rest so that one run reports everything."""
+
+import json
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from talos_tenants.spec.fields import Model
+from talos_tenants.spec.problems import Problem
+from talos_tenants.trees import Path, dig
+
+M = TypeVar("M", bound=Model)
+_MESSAGES = {
+    "missing": "is required. Add it.",
+    "model_type": "must be a map of settings. Check the indentation, and the space after each colon.",
+    "dict_type": "must be a map. Write `key: value` entries under it.",
+    "list_type": "must be a list. Put its items in [brackets].",
+    "bool_parsing": "must be true or false.",
+    "bool_type": "must be true or false.",
+    "string_type": "must be text. Put it in quotes.",
+}
+
+
+def _message(error: Any) -> str:
+    text: str = _MESSAGES.get(error["type"]) or error["msg"].removeprefix("Value error, ")
+    text = text.replace("Input should be", "must be").replace("Value should", "must")
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def _without(data: Any, paths: list[Path]) -> Any:
+    """A copy without the entries at `paths`, or, for one that is missing, without its parent."""
+    copy = json.loads(json.dumps(data))
+    for path in paths:
+        # Dropping one item would renumber the others, so the whole list goes.
+        path = path[: next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))]
+        while path and not (isinstance(parent := dig(copy, *path[:-1]), dict) and path[-1] in parent):
+            path = path[:-1] if dig(data, *path) is None else ()
+        if path:
+            del parent[path[-1]]
+    return copy
+
+
+def related(path: Path, other: Path) -> bool:
+    return path[: len(other)] == other or other[: len(path)] == path
+
+
+def validate(model: type[M], data: Any, under: Path = ()) -> tuple[M | None, list[Problem]]:
+    """The model and its problems. With problems, the model holds whatever was valid."""
+    problems: list[Problem] = []
+    for _ in range(8):
+        try:
+            return model.model_validate(data), problems
+        except ValidationError as invalid:
+            errors = invalid.errors()
+        paths = [tuple(step for step in error["loc"] if step != "[key]") for error in errors]
+        earlier = [problem.path for problem in problems]
+        for path, error in zip(paths, errors, strict=True):
+            follows = error["type"] in ("missing", "value_error") and any(
+                related((*under, *path), seen) for seen in earlier
+            )
+            if not follows:
+                problems.append(Problem((*under, *path), _message(error)))
+        smaller = _without(data, paths)
+        if smaller == data:
+            break
+        data = smaller
+    return None, problems

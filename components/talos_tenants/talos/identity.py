@@ -1,0 +1,94 @@
+"""The slots that a cluster's secrets and live facts fill, and the talosconfig format."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from talos_tenants.late import Computed, Slot, Text, encoded
+from talos_tenants.spec.pki import PkiSettings
+from talos_tenants.yaml_text import dump
+
+LIFETIME = timedelta(days=3650)
+
+KUBERNETES_CA = Slot("kubernetes-ca", secret=False)
+SERVICE_ADDRESS = Slot("service-address", secret=False)
+CLUSTER_UID = Slot("cluster-uid", secret=False)
+ADMIN_KUBECONFIG = Slot("admin-kubeconfig")
+
+CA_BUNDLE = Slot("talos-ca-bundle", secret=False)
+"""The signing CA first."""
+CA_KEY = Slot("talos-ca-key")
+SIGNER_CERTIFICATE = Slot("signer-certificate", secret=False)
+SIGNER_KEY = Slot("signer-key")
+READER_CERTIFICATE = Slot("reader-certificate", secret=False)
+READER_KEY = Slot("reader-key")
+PREVIOUS_BOOTSTRAP_TOKEN = Slot("previous-bootstrap-token")
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerSlots:
+    """What a worker may know. Each name changes exactly when its value does, so a diff sees a rotation."""
+
+    ca: Slot
+    next_ca: Slot | None
+    machine_token: Slot
+    bootstrap_token: Slot
+    cluster_id: Slot
+    cluster_secret: Slot
+
+    def all(self) -> list[Slot]:
+        secrets = [self.machine_token, self.bootstrap_token, self.cluster_id, self.cluster_secret]
+        return [self.ca, *([self.next_ca] if self.next_ca else []), *secrets]
+
+
+@dataclass(frozen=True, slots=True)
+class PkiState:
+    """The public part of `pki`: enough to name the slots and to judge a rotation."""
+
+    source: str
+    issued_on: str
+    ca: int
+    machine_token: int
+    bootstrap_token: int
+    overlap: bool = False
+    rotating: str | None = None
+    stage: str | None = None
+    next_issued_on: str | None = None
+
+    @classmethod
+    def of(cls, pki: PkiSettings) -> "PkiState":
+        counters, rotation = pki.generations, pki.rotation
+        return cls(
+            pki.source,
+            pki.issued_on.isoformat(),
+            counters.ca,
+            counters.machine_token,
+            counters.bootstrap_token,
+            pki.keep_previous_bootstrap_token,
+            *((rotation.of, rotation.stage, rotation.issued_on.isoformat()) if rotation else ()),
+        )
+
+    def worker_slots(self) -> WorkerSlots:
+        def ca(generation: int, day: str | None) -> Slot:
+            return Slot(f"talos-ca-{generation}-{day}", secret=False)
+
+        return WorkerSlots(
+            ca=ca(self.ca, "adopted" if self.source == "existing" else self.issued_on),
+            next_ca=ca(self.ca + 1, self.next_issued_on) if self.stage else None,
+            machine_token=Slot(f"machine-token-{self.machine_token}"),
+            bootstrap_token=Slot(f"bootstrap-token-{self.bootstrap_token}"),
+            cluster_id=Slot("cluster-id"),
+            cluster_secret=Slot("cluster-secret"),
+        )
+
+
+def expiry_dates(pki: PkiSettings) -> dict[str, date]:
+    """What the settings alone tell. An adopted CA's date is known only to the cluster."""
+    if pki.source == "existing":
+        return {}
+    ca = pki.issued_on + LIFETIME
+    return {"ca": ca, "signer": min(ca, (pki.signer_issued_on or pki.issued_on) + LIFETIME)}
+
+
+def talosconfig(cluster: str, ca: Text, certificate: Text, key: Text) -> Computed:
+    context = {"endpoints": [], "ca": encoded(ca), "crt": encoded(certificate), "key": encoded(key)}
+    return Computed({"context": cluster, "contexts": {cluster: context}}, dump)
