@@ -34,7 +34,7 @@ def autoscaler(
     main = container(
         stamp.site,
         "cluster-autoscaler",
-        sources.autoscaler(cluster.kubernetes_version),
+        f"{sources.AUTOSCALER}:{sources.autoscaler_version(stamp.site.management, cluster.kubernetes_version)}",
         command=["/cluster-autoscaler"],
         args=[*args, *common],
         env=list(env),

@@ -8,6 +8,7 @@ _STORAGE = "registry.k8s.io/sig-storage"
 
 KUBELET = "ghcr.io/siderolabs/kubelet"
 KUBERNETES_REGISTRY = "registry.k8s.io"
+AUTOSCALER = "registry.k8s.io/autoscaling/cluster-autoscaler"
 KONNECTIVITY = "registry.k8s.io/kas-network-proxy"
 # The signer and the CSI driver have no upstream releases, so both profiles run Cozystack's builds.
 SIGNER = (
@@ -38,13 +39,10 @@ KILO = f"{_COZYSTACK}/kilo:v1.5.0@sha256:fe837f428504f6c6e9e4582326a3bf9cd507a9c
 _AUTOSCALER_PATCH = {31: 5, 32: 7, 33: 6, 34: 5, 35: 2, 36: 1}
 
 
-def autoscaler_version(kubernetes_version: str) -> str:
+def autoscaler_version(management: ManagementCluster, kubernetes_version: str) -> str:
     minor = versions.minor(kubernetes_version)
-    return f"v1.{minor}.{_AUTOSCALER_PATCH.get(minor, 0)}"
-
-
-def autoscaler(kubernetes_version: str) -> str:
-    return f"{KUBERNETES_REGISTRY}/autoscaling/cluster-autoscaler:{autoscaler_version(kubernetes_version)}"
+    chosen = (version for version in management.autoscaler_versions if versions.minor(version) == minor)
+    return next(chosen, f"v1.{minor}.{_AUTOSCALER_PATCH.get(minor, 0)}")
 
 
 def _redirect(address: str, replacements: dict[str, str]) -> str:

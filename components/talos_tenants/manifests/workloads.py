@@ -5,7 +5,7 @@ from typing import Any
 
 from talos_tenants.late import hashed
 from talos_tenants.manifests import cozystack, sources
-from talos_tenants.manifests.objects import Object, Stamp
+from talos_tenants.manifests.objects import NO_WAIT, Object, Stamp
 from talos_tenants.manifests.rbac import role_with_binding, service_account
 from talos_tenants.spec.site import Site
 from talos_tenants.trees import Tree, compact
@@ -83,14 +83,12 @@ def controller(
     if inputs:
         metadata["annotations"] = {INPUTS_HASH: hashed(inputs)}
     spec = {"replicas": 1, "selector": {"matchLabels": selector}, "template": {"metadata": metadata, "spec": pod}}
-    # Some are ready only once nodes exist, and the nodes come after them.
-    no_wait = {"pulumi.com/waitFor": "jsonpath={.metadata.name}"}
-    body = stamp.body("apps/v1", "Deployment", name, annotations=no_wait, namespace=namespace, spec=spec)
+    body = stamp.body("apps/v1", "Deployment", name, annotations=NO_WAIT, namespace=namespace, spec=spec)
     if not rules:
         return [Object(key, body)]
     subjects = [service_account(account, site.namespace)]
     return [
-        Object(key, stamp.body("v1", "ServiceAccount", account, annotations=no_wait)),
+        Object(key, stamp.body("v1", "ServiceAccount", account, annotations=NO_WAIT)),
         *role_with_binding(stamp, key, account, list(rules), subjects),
         Object(key, body),
     ]

@@ -73,12 +73,16 @@ class ManagementCluster(Model):
     data_store: ObjectName = setting("default", "Kamaji's DataStore.", REFUSED)
     storage_class: ObjectName | None = setting(None, "For disks, images and tenant volumes.", ROLLS)
     storage_classes: list[ObjectName] = setting(list, "More classes for tenant volumes.", IN_PLACE)
+    volume_expansion: bool = setting(
+        False, "Let CSI drivers get any PersistentVolume by name, as resizing and NFS volumes need.", IN_PLACE
+    )
     ingress_class: ObjectName | None = setting(None, "An ingress-nginx with SSL passthrough.", IN_PLACE)
     networks: list[Cidr] = setting(list, "Its pod and service ranges, which tenants must avoid.", GRANT)
     max_kubernetes_minor: Count | None = setting(
         None, "Kamaji's ceiling: 35 for `cozystack` and 36 for `stock` when omitted.", GRANT
     )
     talos: TalosSettings = setting(TalosSettings, "Under every cluster's and pool's `talos` block.", ROLLS)
+    autoscaler_versions: list[Version] = setting(list, "Each replaces our choice for its minor.", IN_PLACE)
     sources: Sources = setting(Sources, "For a management cluster with no internet.")
     overcommit: Overcommit = setting(Overcommit, "Cozystack's allocation ratios.")
     shared_images: SharedImages | None = setting(None, "Images that are downloaded once for all tenants.")

@@ -1,0 +1,119 @@
+"""AWS, as a launch template and an Auto Scaling group."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from typing import Literal, cast
+
+from talos_tenants.backends.cloud import (
+    CloudBackend,
+    CloudSettings,
+    Driver,
+    group_of,
+    gzipped,
+    node_labels,
+    node_taints,
+)
+from talos_tenants.backends.contract import CloudResource, Configs, Machines, Pool, Ref
+from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
+from talos_tenants.manifests.workloads import from_secret
+from talos_tenants.spec.fields import REQUIRED, Bytes, Token, setting
+from talos_tenants.spec.problems import Problem
+from talos_tenants.spec.units import GI, format_bytes
+from talos_tenants.talos import versions
+
+_HINT = "k8s.io/cluster-autoscaler/node-template"
+
+
+class AwsSettings(CloudSettings):
+    type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An Auto Scaling group.", NEW_POOL)
+    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, ge=10 * GI)
+
+
+class AwsLocation(Location):
+    """Its Secret has the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."""
+
+    type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An AWS account and region.", NEW_POOL)
+    subnet_ids: list[Token] = setting(REQUIRED, "The nodes' subnets.", NEW_MACHINES, min_length=1)
+    security_group_ids: list[Token] = setting(list, "Their security groups.", NEW_MACHINES)
+
+
+AwsPool = Pool[AwsSettings]
+
+
+def _location(pool: AwsPool) -> AwsLocation:
+    return cast(AwsLocation, pool.location)
+
+
+class Aws(CloudBackend[AwsSettings]):
+    type = "cloud-talos-aws"
+    settings = AwsSettings
+    location = AwsLocation
+    provider = "aws"
+    extra = "aws"
+    image_file = "aws-{arch}.raw.xz"
+    import_steps = "unpack it into S3 and import it as a snapshot; register an AMI from that"
+    user_data_limit = 16384
+
+    def check(self, pool: AwsPool) -> Iterator[Problem]:
+        yield from super().check(pool)
+        if self.is_autoscaled(pool) and versions.minor(pool.cluster.kubernetes_version) < 33:
+            message = "before 1.33 the AWS autoscaler fails on other nodes. Upgrade first, or use replicas."
+            yield pool.problem("autoscaling", message)
+
+    def encode(self, config: str) -> str:
+        return gzipped(config)
+
+    def stored_size(self, config: str) -> int:
+        return len(base64.b64decode(gzipped(config)))
+
+    def account(self, pool: AwsPool) -> object:
+        return _location(pool).region
+
+    def machines(self, pool: AwsPool, configs: Configs) -> Machines:
+        location, name = _location(pool), group_of(pool)
+        disk = {"volume_size": -(-pool.backend.disk_size // GI), "volume_type": "gp3", "encrypted": "true"}
+        hardware = {
+            "image_id": self.image_id(pool),
+            "instance_type": pool.backend.instance_type,
+            "vpc_security_group_ids": sorted(location.security_group_ids),
+            "block_device_mappings": [{"device_name": "/dev/xvda", "ebs": disk}],
+            # One hop keeps pods away from the user data, which holds the join tokens.
+            "metadata_options": {"http_tokens": "required", "http_put_response_hop_limit": 1},
+        }
+        hints = {
+            **{f"{_HINT}/label/{key}": value for key, value in node_labels(configs).items()},
+            **{f"{_HINT}/taint/{key}": value for key, value in node_taints(pool).items()},
+            f"{_HINT}/resources/ephemeral-storage": format_bytes(pool.backend.disk_size),
+        }
+        template = {"name": name, "user_data": self.delivered_configs(pool, configs)[""], **hardware}
+        group = {
+            "name": name,
+            "min_size": pool.bounds[0],
+            "max_size": pool.bounds[1],
+            "vpc_zone_identifiers": sorted(location.subnet_ids),
+            "launch_template": {"id": Ref("template", "id"), "version": Ref("template", "latest_version")},
+            # Rebalancing would terminate nodes with no drain.
+            "suspended_processes": ["AZRebalance"],
+            "tags": [{"key": key, "value": value, "propagate_at_launch": False} for key, value in hints.items()],
+        }
+        resources = [
+            CloudResource("provider", "pulumi_aws.Provider", {"region": location.region}),
+            CloudResource("template", "pulumi_aws.ec2.LaunchTemplate", template),
+            CloudResource("group", "pulumi_aws.autoscaling.Group", group),
+        ]
+        spec = {**hardware, "subnets": sorted(location.subnet_ids)}
+        return Machines(spec, cloud=resources, outputs={"group": name})
+
+    def driver(self, pools: Sequence[tuple[AwsPool, Configs]]) -> Driver:
+        location = _location(pools[0][0])
+        secret = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+        return Driver(
+            args=["--nodes={}:{}:{}".format(*pool.bounds, group_of(pool)) for pool, _ in pools],
+            env=[
+                {"name": "AWS_REGION", "value": location.region},
+                *(from_secret(name, location.credentials.secret_name) for name in secret),
+            ],
+        )
+
+
+BACKEND = Aws()

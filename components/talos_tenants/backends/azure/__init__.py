@@ -1,0 +1,138 @@
+"""Azure, as a uniform scale set."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from typing import Annotated, Literal, cast
+
+from talos_tenants.backends.cloud import CloudBackend, CloudSettings, Driver, group_of, node_labels, node_taints
+from talos_tenants.backends.contract import CloudResource, Configs, Machines, Pool
+from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
+from talos_tenants.late import b64
+from talos_tenants.manifests.workloads import from_secret
+from talos_tenants.spec.fields import REQUIRED, Bytes, Token, matching, setting
+from talos_tenants.spec.units import GI, format_bytes
+from talos_tenants.trees import Tree
+
+_HINT = "k8s.io_cluster-autoscaler_node-template_"
+
+
+class AzureSettings(CloudSettings):
+    type: Literal["cloud-talos-azure"] = setting(REQUIRED, "An Azure scale set.", NEW_POOL)
+    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, ge=10 * GI)
+
+
+class AzureLocation(Location):
+    """Its Secret has the keys ARM_TENANT_ID, ARM_CLIENT_ID and ARM_CLIENT_SECRET."""
+
+    type: Literal["cloud-talos-azure"] = setting(REQUIRED, "An Azure resource group.", NEW_POOL)
+    resource_group: Token = setting(REQUIRED, "Where the scale sets go.", NEW_POOL)
+    subnet_id: Annotated[str, matching(r"/subscriptions/[-\w]+/\S+", "a whole resource id", 1024)] = setting(
+        REQUIRED, "The nodes' subnet. It also names the subscription.", NEW_POOL
+    )
+    public_addresses: bool = setting(True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES)
+
+    @property
+    def subscription(self) -> str:
+        return self.subnet_id.split("/")[2]
+
+
+AzurePool = Pool[AzureSettings]
+
+
+def _location(pool: AzurePool) -> AzureLocation:
+    return cast(AzureLocation, pool.location)
+
+
+def _unusable_ssh_key() -> str:
+    """Azure insists on a key. Talos has no SSH, so nothing ever reads this one."""
+    modulus = b"\x00\xc0" + hashlib.shake_256(b"talos-tenants").digest(254) + b"\x01"
+    parts = (b"ssh-rsa", b"\x01\x00\x01", modulus)
+    return "ssh-rsa " + base64.b64encode(b"".join(len(part).to_bytes(4) + part for part in parts)).decode()
+
+
+def _hints(pool: AzurePool, configs: Configs) -> dict[str, str]:
+    def tag(kind: str, key: str) -> str:
+        return f"{_HINT}{kind}_{key.replace('_', '~2').replace('/', '_')}"
+
+    return {
+        **{tag("label", key): value for key, value in node_labels(configs).items()},
+        **{tag("taint", key): value for key, value in node_taints(pool).items()},
+        tag("resources", "ephemeral-storage"): format_bytes(pool.backend.disk_size),
+    }
+
+
+class Azure(CloudBackend[AzureSettings]):
+    type = "cloud-talos-azure"
+    settings = AzureSettings
+    location = AzureLocation
+    provider = "azure"
+    extra = "azure"
+    image_file = "azure-{arch}.vhd.xz"
+    import_steps = "unpack it and upload it as a page blob; make a V2 image from the blob"
+    user_data_limit = 65535
+
+    def encode(self, config: str) -> str:
+        return b64(config)
+
+    def account(self, pool: AzurePool) -> object:
+        return [_location(pool).subscription, _location(pool).resource_group]
+
+    def machines(self, pool: AzurePool, configs: Configs) -> Machines:
+        location, name = _location(pool), group_of(pool)
+        address: Tree = {"name": "primary", "subnet": {"id": location.subnet_id}}
+        if location.public_addresses:
+            address["public_ip_address_configuration"] = {"name": "public"}
+        interface = {"name": "primary", "primary": True, "enable_ip_forwarding": True, "ip_configurations": [address]}
+        hardware = {
+            "storage_profile": {
+                "image_reference": {"id": self.image_id(pool)},
+                "os_disk": {"create_option": "FromImage", "disk_size_gb": -(-pool.backend.disk_size // GI)},
+            },
+            "network_profile": {"network_interface_configurations": [interface]},
+        }
+        key = {"path": "/home/talos/.ssh/authorized_keys", "key_data": _unusable_ssh_key()}
+        os_profile = {
+            "computer_name_prefix": name,
+            "admin_username": "talos",
+            "linux_configuration": {"disable_password_authentication": True, "ssh": {"public_keys": [key]}},
+            # Talos reads custom_data, and ignores user_data.
+            "custom_data": self.delivered_configs(pool, configs)[""],
+        }
+        scale_set = {
+            "vm_scale_set_name": name,
+            "resource_group_name": location.resource_group,
+            "location": location.region,
+            "sku": {"name": pool.backend.instance_type, "capacity": pool.bounds[0]},
+            "orchestration_mode": "Uniform",
+            "upgrade_policy": {"mode": "Manual"},
+            "overprovision": False,
+            "tags": _hints(pool, configs),
+            "virtual_machine_profile": {"os_profile": os_profile, **hardware},
+        }
+        scaled = ("sku.capacity",) if self.is_autoscaled(pool) else ()
+        resources = [
+            CloudResource("provider", "pulumi_azure_native.Provider", {"subscription_id": location.subscription}),
+            CloudResource("group", "pulumi_azure_native.compute.VirtualMachineScaleSet", scale_set, scaled),
+        ]
+        spec = {"instanceType": pool.backend.instance_type, **hardware}
+        return Machines(spec, cloud=resources, outputs={"group": name})
+
+    def driver(self, pools: Sequence[tuple[AzurePool, Configs]]) -> Driver:
+        location = _location(pools[0][0])
+        plain = {
+            "ARM_SUBSCRIPTION_ID": location.subscription,
+            "ARM_RESOURCE_GROUP": location.resource_group,
+            "ARM_VM_TYPE": "vmss",
+        }
+        secret = ("ARM_TENANT_ID", "ARM_CLIENT_ID", "ARM_CLIENT_SECRET")
+        return Driver(
+            args=["--nodes={}:{}:{}".format(*pool.bounds, group_of(pool)) for pool, _ in pools],
+            env=[
+                *({"name": name, "value": value} for name, value in plain.items()),
+                *(from_secret(name, location.credentials.secret_name) for name in secret),
+            ],
+        )
+
+
+BACKEND = Azure()

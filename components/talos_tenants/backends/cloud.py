@@ -1,0 +1,199 @@
+"""What the cloud backends share: no Cluster API, and a cluster-autoscaler that drives the cloud itself."""
+
+import base64
+import gzip
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from talos_tenants.backends.contract import Backend, Configs, Pool
+from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Arch, BackendSettings, Image
+from talos_tenants.late import Computed, Text, digest, fill
+from talos_tenants.manifests.autoscaler import autoscaler
+from talos_tenants.manifests.objects import EXTERNAL, Object, Stage, Stamp
+from talos_tenants.manifests.workloads import KUBECONFIG_KEY
+from talos_tenants.manifests.api_server import admin_kubeconfig
+from talos_tenants.spec.fields import REQUIRED, Name, Token, setting
+from talos_tenants.spec.problems import Problem, refuse
+from talos_tenants.spec.units import format_seconds
+from talos_tenants.trees import Tree, compact, deep_merge, dig
+from talos_tenants.yaml_text import dump_all
+
+SECRETS_ALLOWANCE = 3000
+"""Bytes that two CAs and the tokens add to a config whose secrets are placeholders."""
+
+
+class CloudSettings(BackendSettings):
+    location: Name = setting(REQUIRED, "One of the platform's or of this stack's.", NEW_POOL)
+    instance_type: Token = setting(REQUIRED, "The cloud's name for the machine size.", NEW_MACHINES)
+    arch: Arch = setting("amd64", "That size's architecture.", NEW_MACHINES)
+
+
+C = TypeVar("C", bound=CloudSettings)
+
+
+@dataclass(frozen=True)
+class Driver:
+    """How one autoscaler reaches one account."""
+
+    args: Sequence[str]
+    env: Sequence[Tree] = ()
+    files: Mapping[str, Text] | None = None
+    """Mounted at `FILES`."""
+    mounts_credentials: bool = False
+    """Whether the location's Secret is mounted at `CREDENTIALS`."""
+
+
+FILES, CREDENTIALS = "/etc/autoscaler", "/etc/cloud-credentials"
+
+
+def group_name(namespace: str, cluster: str, pool: str) -> str:
+    """Unique in an account that tenants share, and short enough for every cloud."""
+    return f"{f'{namespace}-{cluster}-{pool}'.removeprefix('tenant-')[:28].strip('-')}-{digest([namespace, cluster, pool], 8)}"
+
+
+def group_of(pool: Pool[Any]) -> str:
+    return group_name(pool.site.namespace, pool.cluster.name, pool.name)
+
+
+def node_labels(configs: Configs) -> dict[str, str]:
+    return dict(sorted(fill(dig(configs[""][0], "machine", "nodeLabels", default={})).items()))
+
+
+def node_taints(pool: Pool[Any]) -> dict[str, str]:
+    return {taint.key: f"{taint.value}:{taint.effect}" for taint in pool.settings.taints}
+
+
+def gzipped(text: str) -> str:
+    packed = bytearray(gzip.compress(text.encode(), mtime=0))
+    packed[9] = 255  # The header names the operating system, which must not change the bytes.
+    return base64.b64encode(packed).decode()
+
+
+def external_layer(pool: Pool[Any], kind: str, site_name: str, ranges: Sequence[str]) -> Tree:
+    """For any node outside the management cluster."""
+    cluster = pool.cluster
+    machine = {
+        # Cilium on every node dials the Service's name.
+        "network": {"extraHostEntries": [{"ip": cluster.address, "aliases": cluster.service_names}]},
+        "nodeLabels": {EXTERNAL: kind},
+        "nodeAnnotations": {"kilo.squat.ai/location": site_name} if cluster.mesh == "kilo" else None,
+        "kubelet": {"nodeIP": {"validSubnets": list(ranges)}} if ranges else None,
+    }
+    return {"machine": compact(machine)}
+
+
+class CloudBackend(Backend[C]):
+    replacement = "new-machines"
+    provider: ClassVar[str]
+    """cluster-autoscaler's name for the cloud."""
+    image_file: ClassVar[str]
+    import_steps: ClassVar[str]
+    user_data_limit: ClassVar[int]
+
+    def image(self, pool: Pool[C]) -> Image | None:
+        wanted = (pool.schematic.version, pool.backend.arch, pool.talos.extensions, pool.talos.kernel_args)
+        for image in pool.location.images if pool.location else ():
+            if (image.talos_version, image.arch, tuple(image.extensions), tuple(image.kernel_args)) == wanted:
+                return image
+        return None
+
+    def image_id(self, pool: Pool[C]) -> str:
+        image = self.image(pool)
+        assert image, "check() refuses a pool with no image"
+        return image.id
+
+    def check(self, pool: Pool[C]) -> Iterator[Problem]:
+        if self.image(pool) is None:
+            address = pool.schematic.image_url(self.image_file.format(arch=pool.backend.arch))
+            extensions = ", ".join(pool.talos.extensions) or "no extensions"
+            register = f"Register the schematic at {pool.schematic.factory}, then download" if pool.schematic.text else "Download"
+            yield pool.problem(
+                "backend.location",
+                f"{pool.backend.location} has no {pool.backend.arch} image of Talos {pool.schematic.version} with "
+                f"{extensions}. {register} {address} ; {self.import_steps}; add its id to the location's images.",
+            )
+
+    def check_configs(self, pool: Pool[C], configs: Configs) -> Iterator[Problem]:
+        size = self.stored_size(dump_all(fill(configs[""]))) + SECRETS_ALLOWANCE
+        if size > self.user_data_limit:
+            yield pool.problem("talos", self._too_large(size))
+
+    def _too_large(self, size: int) -> str:
+        return (
+            f"the machine config takes about {size:,} bytes, and {self.type} allows {self.user_data_limit:,} of "
+            "user data. Move large files into an extension or a DaemonSet."
+        )
+
+    def encode(self, config: str) -> str:
+        return config
+
+    def stored_size(self, config: str) -> int:
+        """What counts against the cloud's limit."""
+        return len(config.encode())
+
+    def delivered_configs(self, pool: Pool[C], configs: Configs) -> Mapping[str, Text]:
+        def within_limit(documents: Any) -> str:
+            # Offline, the size of a user's secrets is unknown.
+            if (size := self.stored_size(text := dump_all(documents))) > self.user_data_limit:
+                raise refuse(self._too_large(size), (*pool.path, "talos"))
+            return self.encode(text)
+
+        return {"": Computed(configs[""], within_limit, preview=dump_all)}
+
+    def config_layers(self, pool: Pool[C]) -> dict[str, Tree]:
+        # The Talos cloud controller then sets the provider id that the autoscaler matches machines by.
+        kubelet = {"extraArgs": {"cloud-provider": "external", "rotate-server-certificates": "true"}}
+        layer = external_layer(pool, "cloud", pool.backend.location, list(self.address_ranges(pool)))
+        return {"": deep_merge(layer, {"machine": {"kubelet": kubelet}})}
+
+    def is_autoscaled(self, pool: Pool[C]) -> bool:
+        return pool.settings.autoscaling is not None
+
+    def account(self, pool: Pool[C]) -> Any:
+        """What else, beside the credentials, one autoscaler cannot vary between its pools."""
+        return None
+
+    @abstractmethod
+    def driver(self, pools: Sequence[tuple[Pool[C], Configs]]) -> Driver: ...
+
+    def autoscalers(self, pools: Sequence[tuple[Pool[C], Configs]]) -> Sequence[Object]:
+        accounts: dict[str, list[tuple[Pool[C], Configs]]] = {}
+        for pool, configs in pools:
+            if self.is_autoscaled(pool):
+                key = digest([pool.site.namespace, pool.site.stack, pool.credentials, self.account(pool)], 8)
+                accounts.setdefault(key, []).append((pool, configs))
+        return [item for key, members in accounts.items() for item in self._autoscaler(key, members)]
+
+    def _autoscaler(self, account: str, pools: Sequence[tuple[Pool[C], Configs]]) -> list[Object]:
+        first, driver = pools[0][0], self.driver(pools)
+        assert first.credentials
+        namespace, secret = first.credentials
+        stamp, key = Stamp(first.site, first.cluster.name), f"autoscaler-{self.provider}-{account}"
+        name, objects = f"{first.cluster.name[:32]}-{key}", []
+        files = dict(driver.files or {})
+        if namespace != first.site.namespace:
+            # The tenant's kubeconfig goes to the platform's credentials, and never the reverse.
+            files[KUBECONFIG_KEY] = admin_kubeconfig(f"https://{first.cluster.service_name}:6443")
+        volumes = {FILES: name} if files else {}
+        if files:
+            objects.append(Object(key, stamp.secret(name, files, namespace=namespace), Stage.INPUTS))
+        if driver.mounts_credentials:
+            volumes[CREDENTIALS] = secret
+        timeouts = [pool.settings.autoscaling.provision_timeout for pool, _ in pools if pool.settings.autoscaling]
+        args = [f"--cloud-provider={self.provider}", *driver.args]
+        return objects + autoscaler(
+            stamp,
+            first.cluster,
+            key,
+            name,
+            f"cluster-{key}",
+            [*args, f"--max-node-provision-time={format_seconds(max(timeouts, default=1800))}"],
+            env=driver.env,
+            mounts=[{"name": path[5:], "mountPath": path, "readOnly": True} for path in volumes],
+            volumes=[{"name": path[5:], "secret": {"secretName": source}} for path, source in volumes.items()],
+            inputs=driver.files,
+            namespace=namespace,
+            kubeconfig_secret=name if KUBECONFIG_KEY in files else None,
+        )

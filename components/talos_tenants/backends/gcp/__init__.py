@@ -1,0 +1,122 @@
+"""Google Cloud, as an instance template and a zonal managed instance group."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, cast
+
+from talos_tenants.backends.cloud import (
+    CREDENTIALS,
+    FILES,
+    CloudBackend,
+    CloudSettings,
+    Driver,
+    group_of,
+    node_labels,
+    node_taints,
+)
+from talos_tenants.backends.contract import CloudResource, Configs, Machines, Pool, Ref
+from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
+from talos_tenants.manifests import sources
+from talos_tenants.spec.fields import REQUIRED, Bytes, Token, setting
+from talos_tenants.spec.problems import Problem
+from talos_tenants.spec.units import GI
+from talos_tenants.talos import versions
+from talos_tenants.trees import dig
+from talos_tenants.yaml_text import dump
+
+LAST_BLOCKED_AUTOSCALER = "v1.36.1"
+
+
+class GcpSettings(CloudSettings):
+    type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A managed instance group.", NEW_POOL)
+    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, ge=10 * GI)
+
+
+class GcpLocation(Location):
+    """Its Secret has the key credentials.json."""
+
+    type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A Google Cloud project and zone.", NEW_POOL)
+    project: Token = setting(REQUIRED, "The project's id.", NEW_POOL)
+    zone: Token = setting(REQUIRED, "A zone of the region.", NEW_POOL)
+    subnetwork: Token = setting(REQUIRED, "The nodes' subnetwork.", NEW_MACHINES)
+    public_addresses: bool = setting(True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES)
+
+
+GcpPool = Pool[GcpSettings]
+
+
+def _location(pool: GcpPool) -> GcpLocation:
+    return cast(GcpLocation, pool.location)
+
+
+def _kube_env(pool: GcpPool, configs: Configs) -> str:
+    reserved = dig(configs[""][0], "machine", "kubelet", "extraConfig", "kubeReserved", default={})
+    maps = {"node_labels": node_labels(configs), "node_taints": node_taints(pool), "kube_reserved": reserved}
+    hints = [f"{name}=" + ",".join(f"{k}={v}" for k, v in items.items()) for name, items in maps.items() if items]
+    return dump({"AUTOSCALER_ENV_VARS": ";".join([*hints, "os=linux", f"arch={pool.backend.arch}"])})
+
+
+class Gcp(CloudBackend[GcpSettings]):
+    type = "cloud-talos-gcp"
+    settings = GcpSettings
+    location = GcpLocation
+    provider = "gce"
+    extra = "gcp"
+    image_file = "gcp-{arch}.raw.tar.gz"
+    import_steps = "upload it to a bucket; make an image with that as its raw disk"
+    user_data_limit = 256 * 1024
+
+    def check(self, pool: GcpPool) -> Iterator[Problem]:
+        yield from super().check(pool)
+        autoscaler = sources.autoscaler_version(pool.site.management, pool.cluster.kubernetes_version)
+        if self.is_autoscaled(pool) and versions.parse(autoscaler) <= versions.parse(LAST_BLOCKED_AUTOSCALER):
+            yield pool.problem(
+                "autoscaling",
+                f"cluster-autoscaler {autoscaler} never grows a GCP group while the cluster has any other node. "
+                f"Use replicas, or have the platform's autoscalerVersions name one after {LAST_BLOCKED_AUTOSCALER}.",
+            )
+
+    def account(self, pool: GcpPool) -> object:
+        return [_location(pool).project, _location(pool).zone]
+
+    def machines(self, pool: GcpPool, configs: Configs) -> Machines:
+        location, name = _location(pool), group_of(pool)
+        disk = {"source_image": self.image_id(pool), "boot": True, "disk_size_gb": -(-pool.backend.disk_size // GI)}
+        public = [{"network_tier": "PREMIUM"}] if location.public_addresses else []
+        hardware = {
+            "machine_type": pool.backend.instance_type,
+            "disks": [disk],
+            "network_interfaces": [{"subnetwork": location.subnetwork, "access_configs": public}],
+            "can_ip_forward": True,
+        }
+        metadata = {"user-data": self.delivered_configs(pool, configs)[""], "kube-env": _kube_env(pool, configs)}
+        template = {"name_prefix": name, "region": location.region, "metadata": metadata, **hardware}
+        group = {
+            "name": name,
+            "base_instance_name": name,
+            "zone": location.zone,
+            "versions": [{"instance_template": Ref("template", "self_link_unique")}],
+            "update_policy": {"type": "OPPORTUNISTIC", "minimal_action": "REPLACE", "max_unavailable_fixed": 1},
+            **({} if self.is_autoscaled(pool) else {"target_size": pool.bounds[0]}),
+        }
+        resources = [
+            CloudResource("provider", "pulumi_gcp.Provider", {"project": location.project}),
+            CloudResource("template", "pulumi_gcp.compute.InstanceTemplate", template),
+            CloudResource("group", "pulumi_gcp.compute.InstanceGroupManager", group),
+        ]
+        return Machines(hardware, cloud=resources, outputs={"group": name})
+
+    def driver(self, pools: Sequence[tuple[GcpPool, Configs]]) -> Driver:
+        location = _location(pools[0][0])
+        groups = f"https://www.googleapis.com/compute/v1/projects/{location.project}/zones/{location.zone}/instanceGroups"
+        return Driver(
+            args=[
+                f"--cloud-config={FILES}/gce.conf",
+                *("--nodes={}:{}:{}/{}".format(*pool.bounds, groups, group_of(pool)) for pool, _ in pools),
+            ],
+            env=[{"name": "GOOGLE_APPLICATION_CREDENTIALS", "value": f"{CREDENTIALS}/credentials.json"}],
+            files={"gce.conf": f"[global]\nproject-id = {location.project}\nlocal-zone = {location.zone}\n"},
+            mounts_credentials=True,
+        )
+
+
+BACKEND = Gcp()

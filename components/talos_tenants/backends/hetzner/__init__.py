@@ -1,0 +1,119 @@
+"""Hetzner Cloud. It has no group object: the autoscaler makes servers and claims them by a label."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, cast
+
+from talos_tenants.backends.cloud import (
+    FILES,
+    CloudBackend,
+    CloudSettings,
+    Driver,
+    group_name,
+    group_of,
+    node_labels,
+)
+from talos_tenants.backends.contract import Configs, Machines, Pool
+from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
+from talos_tenants.late import Computed
+from talos_tenants.manifests.workloads import from_secret
+from talos_tenants.spec.fields import REQUIRED, Text, setting
+from talos_tenants.spec.problems import Problem
+from talos_tenants.spec.records import PoolRecord
+from talos_tenants.talos import versions
+
+
+class HetznerSettings(CloudSettings):
+    type: Literal["cloud-talos-hetzner"] = setting(REQUIRED, "Hetzner Cloud servers.", NEW_POOL)
+
+
+class HetznerLocation(Location):
+    """Its Secret has the key HCLOUD_TOKEN."""
+
+    type: Literal["cloud-talos-hetzner"] = setting(REQUIRED, "A Hetzner Cloud project.", NEW_POOL)
+    network: Text | None = setting(None, "A private network's name or id.", NEW_MACHINES)
+    firewall: Text | None = setting(None, "A firewall's name or id.", NEW_MACHINES)
+
+
+HetznerPool = Pool[HetznerSettings]
+
+
+def _location(pool: HetznerPool) -> HetznerLocation:
+    return cast(HetznerLocation, pool.location)
+
+
+class Hetzner(CloudBackend[HetznerSettings]):
+    type = "cloud-talos-hetzner"
+    settings = HetznerSettings
+    location = HetznerLocation
+    provider = "hetzner"
+    image_file = "hcloud-{arch}.raw.xz"
+    import_steps = "write it to the disk of a server in rescue mode; snapshot that server"
+    user_data_limit = 32768
+    leaves_machines = True
+
+    def check(self, pool: HetznerPool) -> Iterator[Problem]:
+        yield from super().check(pool)
+        if pool.backend.instance_type.startswith("cax") != (pool.backend.arch == "arm64"):
+            yield pool.problem("backend.arch", "Hetzner's cax types, and only those, are Arm. Set arch to match.")
+        if versions.minor(pool.cluster.kubernetes_version) < 34:
+            message = "the autoscaler takes an image per pool only from 1.34. Upgrade the control plane first."
+            yield pool.problem("backend.type", message)
+
+    def is_autoscaled(self, pool: HetznerPool) -> bool:
+        return True
+
+    def account(self, pool: HetznerPool) -> object:
+        return [_location(pool).network, _location(pool).firewall]
+
+    def machines(self, pool: HetznerPool, configs: Configs) -> Machines:
+        spec = {"instanceType": pool.backend.instance_type, "image": self.image_id(pool), "networking": self.account(pool)}
+        return Machines(spec, outputs={"group": group_of(pool)})
+
+    def driver(self, pools: Sequence[tuple[HetznerPool, Configs]]) -> Driver:
+        location = _location(pools[0][0])
+        groups = {
+            group_of(pool): {
+                "cloudInit": self.delivered_configs(pool, configs)[""],
+                "imagesForArch": {pool.backend.arch: self.image_id(pool)},
+                "labels": node_labels(configs),
+                "taints": [taint.model_dump() for taint in pool.settings.taints],
+            }
+            for pool, configs in pools
+        }
+        images = {pool.backend.arch: self.image_id(pool) for pool, _ in pools}
+        variables = {
+            "HCLOUD_CLUSTER_CONFIG_FILE": f"{FILES}/cluster.json",
+            "HCLOUD_NETWORK": location.network,
+            "HCLOUD_FIREWALL": location.firewall,
+        }
+        return Driver(
+            args=[
+                "--nodes={}:{}:".format(*pool.bounds) + f"{pool.backend.instance_type}:{_location(pool).region}:{group_of(pool)}"
+                for pool, _ in pools
+            ],
+            env=[
+                from_secret("HCLOUD_TOKEN", location.credentials.secret_name),
+                *({"name": name, "value": value} for name, value in variables.items() if value),
+            ],
+            files={
+                "cluster.json": Computed(
+                    {"imagesForArch": images, "nodeConfigs": groups}, lambda data: json.dumps(data, sort_keys=True)
+                )
+            },
+        )
+
+    def count_machines(self, record: PoolRecord, namespace: str, credentials: Mapping[str, str]) -> int:
+        from urllib.parse import urlencode
+
+        from talos_tenants.web import request_json
+
+        # The variable that Hetzner's own tools read.
+        endpoint = os.environ.get("HCLOUD_ENDPOINT", "https://api.hetzner.cloud/v1")
+        query = urlencode({"label_selector": f"hcloud/node-group={group_name(namespace, record.cluster, record.name)}"})
+        headers = {"Authorization": f"Bearer {credentials.get('HCLOUD_TOKEN', '').strip()}"}
+        return len(request_json(f"{endpoint}/servers?{query}", headers=headers)["servers"])
+
+
+BACKEND = Hetzner()

@@ -1,0 +1,71 @@
+"""The settings of a `kubevirt-talos` pool."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
+
+from talos_tenants.backends.models import Arch, BackendSettings
+from talos_tenants.spec.fields import (
+    REQUIRED,
+    ROLLS,
+    Bytes,
+    Count,
+    LabelKey,
+    Millicores,
+    Model,
+    Name,
+    ObjectName,
+    matching,
+    setting,
+)
+from talos_tenants.spec.platform import Size
+from talos_tenants.spec.units import GI
+
+NetworkName = Annotated[str, matching(r"([-a-z0-9]+/)?[-a-z0-9.]+", "a name, or namespace/name")]
+
+
+class Gpu(Model):
+    name: LabelKey = setting(REQUIRED, "The device's resource name on the management cluster.", ROLLS)
+    count: Count = setting(1, "How many each node gets.", ROLLS, ge=1, le=64)
+
+
+class ExtraDisk(Model):
+    size: Bytes = setting(REQUIRED, "A blank disk. Its name is its serial number.", ROLLS, gt=0)
+    storage_class: ObjectName | None = setting(None, "The system disk's when omitted.", ROLLS)
+
+
+class PodCpu(Model):
+    request: Millicores | None = setting(None, "For the VM's pod.", ROLLS)
+    limit: Millicores | None = setting(None, "For the VM's pod.", ROLLS)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.limit is not None and self.request is not None:
+            if self.request > self.limit:
+                raise ValueError("the request is above the limit. Lower it.")
+            if self.limit and not self.request:
+                raise ValueError("KubeVirt would ignore a request of 0 beside a limit. Omit it.")
+        return self
+
+
+class KubevirtSettings(BackendSettings):
+    type: Literal["kubevirt-talos"] = setting(REQUIRED, "VMs on the management cluster.", "A change is refused.")
+    instance_type: ObjectName | None = setting(None, "A cluster instance type.", ROLLS)
+    resources: Size | None = setting(None, "Or an explicit size.", ROLLS)
+    disk_size: Bytes = setting(20 * GI, "The system disk.", ROLLS)
+    storage_class: ObjectName | None = setting(None, "The cluster's when omitted.", ROLLS)
+    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", ROLLS)
+    gpus: list[Gpu] = setting(list, "Devices passed through to each node.", ROLLS)
+    arch: Arch = setting("amd64", "The CPU architecture.", ROLLS)
+    extra_disks: dict[Name, ExtraDisk] = setting(dict, "By name. They are lost with their node.", ROLLS)
+    extra_networks: dict[Name, NetworkName] = setting(dict, "Multus networks, by interface name.", ROLLS)
+    pod_cpu: PodCpu = setting(PodCpu, "Only with `resources`.", ROLLS)
+    log_serial_console: bool = setting(False, "Stream the console to the pod's log.", ROLLS)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.instance_type is None) == (self.resources is None):
+            raise ValueError("a pool has one size. Set either instanceType or resources.")
+        if self.instance_type and self.pod_cpu != PodCpu():
+            raise ValueError("KubeVirt refuses podCpu beside an instance type. Size the pool by resources.")
+        return self

@@ -1,0 +1,115 @@
+"""Bare metal: one config per host, which a person or a boot server applies."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from ipaddress import ip_address, ip_interface
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from talos_tenants.backends.cloud import external_layer
+from talos_tenants.backends.contract import Backend, Configs, Machines, Pool
+from talos_tenants.backends.models import NEW_POOL, Arch, BackendSettings
+from talos_tenants.late import Computed, Text
+from talos_tenants.manifests.objects import KEEP
+from talos_tenants.spec.fields import REQUIRED, Address, Interface, Model, Name, matching, setting
+from talos_tenants.spec.problems import Problem
+from talos_tenants.trees import Tree, compact, deep_merge
+from talos_tenants.yaml_text import dump_all
+
+BY_HAND = "A change reaches a host when its config is applied again."
+Disk = Annotated[str, matching(r"/dev/[!-~]+", "a device, like /dev/sda")]
+Mac = Annotated[
+    str,
+    matching(r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2}){5}", "a MAC address, like 52:54:00:12:34:56"),
+    AfterValidator(lambda mac: mac.lower().replace("-", ":")),
+]
+
+
+class Host(Model):
+    mac: Mac = setting(REQUIRED, "Picks the interface.", BY_HAND)
+    address: Interface = setting(REQUIRED, "Its static address.", BY_HAND)
+    gateway: Address = setting(REQUIRED, "The default route.", BY_HAND)
+    install_disk: Disk | None = setting(None, "The pool's when omitted.", BY_HAND)
+
+
+class MetalSettings(BackendSettings):
+    type: Literal["metal-talos"] = setting(REQUIRED, "Machines that you boot yourself.", NEW_POOL)
+    hosts: dict[Name, Host] = setting(REQUIRED, "By host name.", BY_HAND, min_length=1)
+    install_disk: Disk | None = setting(None, "The disk that Talos overwrites.", BY_HAND)
+    nameservers: list[Address] = setting(list, "Talos's own public ones when omitted.", BY_HAND)
+    site: Name | None = setting(None, "Pools of one site share a mesh gateway. The pool's name when omitted.", BY_HAND)
+    arch: Arch = setting("amd64", "The hosts' architecture.", BY_HAND)
+
+
+MetalPool = Pool[MetalSettings]
+
+
+class Metal(Backend[MetalSettings]):
+    type = "metal-talos"
+    settings = MetalSettings
+    replacement = "by-hand"
+    talos_mode = "metal"
+    counted = False
+
+    def check(self, pool: MetalPool) -> Iterator[Problem]:
+        for name, host in pool.backend.hosts.items():
+            if not (host.install_disk or pool.backend.install_disk):
+                yield pool.problem(f"backend.hosts.{name}", "has no disk to install on. Set installDisk.")
+            if ip_address(host.gateway) not in (network := ip_interface(host.address).network):
+                yield pool.problem(f"backend.hosts.{name}.gateway", f"is outside {network}. Correct one of the two.")
+
+    def bounds(self, pool: MetalPool) -> tuple[int, int]:
+        return len(pool.backend.hosts), len(pool.backend.hosts)
+
+    def site_name(self, pool: MetalPool) -> str:
+        return pool.backend.site or pool.name
+
+    def address_ranges(self, pool: MetalPool) -> list[str]:
+        return sorted({str(ip_interface(host.address).network) for host in pool.backend.hosts.values()})
+
+    def unique_values(self, pool: MetalPool) -> Iterator[tuple[str, str]]:
+        for name, host in pool.backend.hosts.items():
+            yield f"backend.hosts.{name}", f"the host name {name}"
+            yield f"backend.hosts.{name}.mac", f"the MAC {host.mac}"
+            yield f"backend.hosts.{name}.address", f"the address {ip_interface(host.address).ip}"
+
+    def config_layers(self, pool: MetalPool) -> dict[str, Tree]:
+        return {name: self._layer(pool, name, host) for name, host in sorted(pool.backend.hosts.items())}
+
+    def _layer(self, pool: MetalPool, name: str, host: Host) -> Tree:
+        network = ip_interface(host.address).network
+        interface = {
+            "deviceSelector": {"hardwareAddr": host.mac},
+            "addresses": [host.address],
+            "routes": [{"network": "0.0.0.0/0" if network.version == 4 else "::/0", "gateway": host.gateway}],
+        }
+        machine = {
+            "network": compact({"hostname": name, "nameservers": pool.backend.nameservers, "interfaces": [interface]}),
+            "install": {"disk": host.install_disk or pool.backend.install_disk, "image": pool.schematic.installer("metal")},
+            "kubelet": {"extraConfig": {"providerID": f"metal://{pool.full_name}/{name}"}},
+            "nodeLabels": {KEEP: "true"},
+        }
+        return deep_merge(external_layer(pool, "metal", self.site_name(pool), [str(network)]), {"machine": machine})
+
+    def delivered_configs(self, pool: MetalPool, configs: Configs) -> Mapping[str, Text]:
+        return {host: Computed(documents, dump_all) for host, documents in configs.items()}
+
+    def machines(self, pool: MetalPool, configs: Configs) -> Machines:
+        def apply_line(name: str) -> str:
+            address = ip_interface(pool.backend.hosts[name].address).ip
+            query = shlex.quote(f'.["{pool.name}"]["{name}"]')
+            return (
+                f"pulumi stack output machineConfigs --show-secrets --json | jq -r {query} "
+                f"| talosctl apply-config --insecure --nodes {address} --file /dev/stdin"
+            )
+
+        outputs = {
+            "iso": pool.schematic.image_url(f"metal-{pool.backend.arch}.iso"),
+            "pxe": pool.schematic.pxe_url(pool.backend.arch),
+            "apply": {name: apply_line(name) for name in configs},
+        }
+        return Machines({}, outputs=outputs)
+
+
+BACKEND = Metal()

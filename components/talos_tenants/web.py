@@ -1,0 +1,24 @@
+"""The few requests that go to neither Kubernetes nor Pulumi."""
+
+import json
+import os
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import Request, urlopen
+
+from talos_tenants.spec.problems import refuse
+
+
+def is_offline() -> bool:
+    return os.environ.get("TALOS_TENANTS_OFFLINE", "") not in ("", "0", "false")
+
+
+def request_json(url: str, body: str | None = None, headers: dict[str, str] | None = None) -> Any:
+    host = urlsplit(url).hostname
+    if is_offline() and host not in ("127.0.0.1", "localhost", "::1"):
+        raise refuse(f"this needs an answer from {host}. Run it without TALOS_TENANTS_OFFLINE.")
+    try:
+        with urlopen(Request(url, body.encode() if body else None, headers or {}), timeout=30) as response:
+            return json.load(response)
+    except (OSError, ValueError) as error:
+        raise refuse(f"{host} gave no usable answer ({error}). Check the address, and try again.") from None
