@@ -61,7 +61,9 @@ def csi_controller(stamp: Stamp, cluster: str, *, snapshots: bool) -> list[Objec
     ]
     containers = [container(site, "csi-driver", sources.CSI_DRIVER, args=args, volumeMounts=socket)]
     for name, image in sources.CSI_SIDECARS.items():
-        if snapshots or "snapshot" not in name:
+        # On `stock` the snapshot chart runs a controller of its own, inside the tenant.
+        unwanted = name == "snapshot-controller" and not site.is_cozystack
+        if not unwanted and (snapshots or "snapshot" not in name):
             own = [f"--csi-address={_SOCKET}", *_SIDECAR_ARGS[name]] if name in _SIDECAR_ARGS else []
             containers.append(
                 container(site, name, image, args=[*own, f"--kubeconfig={KUBECONFIG}"], volumeMounts=socket)

@@ -46,8 +46,10 @@ class Object:
     body: Tree
     stage: Stage = Stage.DEPENDENTS
     irreplaceable: bool = False
+    retained: bool = False
+    """It outlives its place in the stack."""
     named_by_content: bool = False
-    """Its spec never changes, and it outlives its place in the stack: a MachineSet may still need it."""
+    """Its spec never changes, and any stack that declares it declares the same thing."""
 
     @property
     def kind(self) -> str:
@@ -104,10 +106,10 @@ class Stamp:
         return self.body("v1", "Secret", name, type=kind, data=encoded_data, **more)
 
     def retained(self, key: str, body: Tree, cluster_api: str) -> Object:
-        """An object named by its content, which Kubernetes deletes with the Cluster."""
+        """Kept, since a MachineSet may still need it. Kubernetes deletes it with the Cluster."""
         owner = {"apiVersion": cluster_api, "kind": "Cluster", "name": self.cluster, "uid": CLUSTER_UID}
         body["metadata"]["ownerReferences"] = [owner]
-        return Object(key, body, Stage.INPUTS, named_by_content=True)
+        return Object(key, body, Stage.INPUTS, retained=True, named_by_content=True)
 
 
 def wait_for(expression: str, seconds: int) -> dict[str, str]:

@@ -77,7 +77,6 @@ class PoolRecord:
     location: str | None = None
     credentials: str | None = None
     """As namespace/name."""
-    moved_to: str | None = None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True, indent=2)

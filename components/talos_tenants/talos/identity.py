@@ -22,6 +22,7 @@ SIGNER_KEY = Slot("signer-key")
 READER_CERTIFICATE = Slot("reader-certificate", secret=False)
 READER_KEY = Slot("reader-key")
 PREVIOUS_BOOTSTRAP_TOKEN = Slot("previous-bootstrap-token")
+CONTROL_PLANE_SLOTS = (CA_BUNDLE, CA_KEY, SIGNER_CERTIFICATE, SIGNER_KEY, READER_CERTIFICATE, READER_KEY, PREVIOUS_BOOTSTRAP_TOKEN)
 
 
 @dataclass(frozen=True, slots=True)

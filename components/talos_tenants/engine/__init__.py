@@ -1,0 +1,1 @@
+"""Hands a plan to Pulumi."""

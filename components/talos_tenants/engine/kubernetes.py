@@ -1,0 +1,89 @@
+"""Registers planned objects with the Kubernetes provider."""
+
+import inspect
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes
+from pulumi_kubernetes._utilities import get_version
+
+from talos_tenants.engine.values import Inputs, bind
+from talos_tenants.manifests.objects import Object, Stage
+
+
+def provider(name: str, context: str, identifier: str, opts: pulumi.ResourceOptions) -> pulumi_kubernetes.Provider:
+    # From 4.29, taking back an object that exists has to be asked for.
+    can_upsert = "upsert_existing_objects" in inspect.signature(pulumi_kubernetes.ProviderArgs).parameters
+    upsert: dict[str, Any] = {"upsert_existing_objects": True} if can_upsert else {}
+    return pulumi_kubernetes.Provider(
+        name,
+        context=context,
+        # With it, a new address or context replaces nothing.
+        cluster_identifier=identifier,
+        enable_config_map_mutable=True,
+        enable_secret_mutable=True,
+        opts=opts,
+        **upsert,
+    )
+
+
+class Resource(pulumi.CustomResource):
+    """Any kind. Importing the SDK's typed classes would add two seconds to every preview."""
+
+    metadata: pulumi.Output[dict[str, Any]]
+    spec: pulumi.Output[dict[str, Any]]
+    data: pulumi.Output[dict[str, str]]
+
+    def __init__(self, name: str, api_version: str, kind: str, props: dict[str, Any], opts: pulumi.ResourceOptions) -> None:
+        secret = ["data"] if kind == "Secret" else None
+        opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(version=get_version(), additional_secret_outputs=secret))
+        group = "core/v1" if api_version == "v1" else api_version
+        super().__init__(f"kubernetes:{group}:{kind}", name, {"metadata": None, "spec": None, "data": None, **props}, opts)
+
+
+class Registrar:
+    """Registers one component's objects, each stage after the one before."""
+
+    def __init__(
+        self,
+        parent: pulumi.Resource,
+        name: str,
+        after: Sequence[pulumi.Input[pulumi.Resource]] = (),
+        *,
+        protect: bool = False,
+        handed_over: bool = False,
+        provider: pulumi.ProviderResource | None = None,
+    ) -> None:
+        self.parent, self.name, self.protect, self.handed_over = parent, name, protect, handed_over
+        self.after, self.provider = list(after), provider
+        self.resources: list[pulumi.Resource] = []
+
+    def options(self, **more: Any) -> pulumi.ResourceOptions:
+        return pulumi.ResourceOptions(parent=self.parent, depends_on=list(self.after), **more)
+
+    def then(self, resources: Sequence[pulumi.Resource]) -> None:
+        """Makes all that is registered from here on wait for these."""
+        self.resources += resources
+        self.after = list(resources) or self.after
+
+    def stage(self, objects: Iterable[Object], stage: Stage, inputs: Inputs) -> list[Resource]:
+        resources = [self._register(item, inputs) for item in objects if item.stage == stage]
+        self.then(resources)
+        return resources
+
+    def all(self, objects: Sequence[Object], inputs: Inputs) -> list[pulumi.Resource]:
+        for stage in Stage:
+            self.stage(objects, stage, inputs)
+        return self.resources
+
+    def read(self, key: str, kind: str, identifier: pulumi.Input[str]) -> Resource:
+        return Resource(f"{self.name}-{key}", "v1", kind, {}, self.options(id=identifier))
+
+    def _register(self, item: Object, inputs: Inputs) -> Resource:
+        opts = self.options(
+            provider=self.provider,
+            protect=True if self.protect and item.irreplaceable else None,
+            retain_on_delete=True if item.retained or self.handed_over else None,
+        )
+        return Resource(f"{self.name}-{item.key}", item.body["apiVersion"], item.kind, bind(item.body, inputs), opts)

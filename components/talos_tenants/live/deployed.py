@@ -1,0 +1,91 @@
+"""What one namespace of a management cluster really holds."""
+
+from dataclasses import dataclass, replace
+
+from talos_tenants.live.client import CONFIG_MAP, SECRET, Api, Kind, secret_data
+from talos_tenants.manifests.control_plane import join_record_name
+from talos_tenants.manifests.objects import CLUSTER, IDENTITY, POOL, RECORD
+from talos_tenants.manifests.profiles import PROFILES
+from talos_tenants.plan.pool import RECORD_KEY
+from talos_tenants.spec.problems import refuse
+from talos_tenants.spec.records import ClusterRecord, PoolRecord, identity_of
+from talos_tenants.spec.site import Site
+from talos_tenants.talos.secrets import ExistingSecrets
+from talos_tenants.trees import Tree, dig
+
+
+def annotation(body: Tree | None, key: str) -> str | None:
+    value: str | None = dig(body, "metadata", "annotations", key)
+    return value
+
+
+def recorded(cluster: Tree | None) -> ClusterRecord | None:
+    text = annotation(cluster, RECORD)
+    return ClusterRecord.from_json(text) if text else None
+
+
+@dataclass(frozen=True)
+class Deployed:
+    api: Api
+    site: Site
+
+    def kind(self, name: str) -> Kind:
+        """One of Cluster API's kinds, in this profile's version."""
+        profile = PROFILES[self.site.management.profile]
+        return (profile.control_plane_api if name == "KamajiControlPlane" else profile.cluster_api, name)
+
+    def get(self, kind: Kind | str, name: str) -> Tree | None:
+        return self.api.get(self.kind(kind) if isinstance(kind, str) else kind, self.site.namespace, name)
+
+    def items(self, kind: Kind | str, selector: str = "") -> list[Tree]:
+        return self.api.items(self.kind(kind) if isinstance(kind, str) else kind, self.site.namespace, selector)
+
+    def running(self, record: ClusterRecord) -> ClusterRecord | None:
+        """The record with the version that runs, or None if none ever has."""
+        version = dig(self.get("KamajiControlPlane", record.name), "status", "version")
+        return replace(record, kubernetes_version=version) if version else None
+
+    def pools(self, cluster: str) -> list[PoolRecord]:
+        summaries = self.items(CONFIG_MAP, f"{CLUSTER}={cluster},{POOL}")
+        return [PoolRecord.from_json(summary["data"][RECORD_KEY]) for summary in summaries]
+
+    def is_rolled_out(self, deployment: Tree) -> bool:
+        status, wanted = deployment.get("status", {}), deployment["spec"].get("replicas", 0)
+        counts = ("replicas", "readyReplicas", PROFILES[self.site.management.profile].up_to_date_field)
+        observed = status.get("observedGeneration") == deployment["metadata"]["generation"]
+        return observed and all(status.get(count, 0) == wanted for count in counts)
+
+    def pools_behind(self, record: ClusterRecord) -> list[PoolRecord]:
+        """Those, of any stack, that may still have a node without the cluster's present CAs and tokens."""
+        wanted, behind = identity_of(record.pki), []
+        for pool in self.pools(record.name):
+            machines = self.get("MachineDeployment", f"{record.name}-{pool.name}")
+            done = machines is None or (annotation(machines, IDENTITY) == wanted and self.is_rolled_out(machines))
+            if pool.identity != wanted or not done:
+                behind.append(pool)
+        return behind
+
+    def join_record(self, cluster: str) -> tuple[ClusterRecord, dict[str, str]]:
+        path, rule = ("clusterRef", "name"), "missing-parent"
+        secret, plane = self.get(SECRET, join_record_name(cluster)), self.get("KamajiControlPlane", cluster)
+        if plane is None:
+            message = f"{self.site.namespace} has no cluster {cluster}. Run `pulumi up` on its stack first."
+            raise refuse(message, path, rule)
+        if secret is None or not dig(plane, "status", "ready") or dig(plane, "metadata", "deletionTimestamp"):
+            raise refuse(f"{cluster} is not ready. Finish `pulumi up` on its stack first.", path, rule)
+        values = secret_data(secret)
+        return ClusterRecord.from_json(values.pop("cluster.json")), values
+
+    def existing_secrets(self, cluster: str) -> ExistingSecrets:
+        wanted = {"talos-ca": ("tls.crt", "tls.key"), "talos-secrets": ("token", "bootstrapToken", "clusterId", "clusterSecret")}
+        found = []
+        for suffix, keys in wanted.items():
+            data = secret_data(self.get(SECRET, name := f"{cluster}-{suffix}") or {})
+            if missing := [key for key in keys if not data.get(key)]:
+                raise refuse(
+                    f"the Secret {self.site.namespace}/{name} is missing, or lacks {', '.join(missing)}. "
+                    "Check the cluster's name, or restore the Secret. A new identity is never made instead.",
+                    ("cluster", "pki", "source"),
+                )
+            found += [data[key] for key in keys]
+        return ExistingSecrets(*found)

@@ -1,0 +1,138 @@
+"""Looks before writing: judges a plan against what is deployed."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from talos_tenants.backends.kubevirt.cluster_api import BOOTSTRAP_KINDS
+from talos_tenants.backends.registry import backend_of
+from talos_tenants.live.client import NAMESPACE, SECRET, ApiError, secret_data
+from talos_tenants.live.deployed import Deployed, annotation, recorded
+from talos_tenants.manifests.objects import CA_KEYS, MANAGEMENT_CLUSTER, OWNER, STACK, Object
+from talos_tenants.manifests.profiles import INFRASTRUCTURE
+from talos_tenants.plan import changes
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.spec.problems import Problem, listing, refuse
+from talos_tenants.spec.records import ClusterRecord, PoolRecord
+from talos_tenants.spec.site import stack_label
+from talos_tenants.talos.certificates import key_fingerprints
+from talos_tenants.trees import Path, Tree
+
+HELM_RELEASE = "meta.helm.sh/release-name"
+_CHECK_CONTEXT = "Check that the context points at the right cluster"
+
+
+def check_namespace(deployed: Deployed) -> None:
+    """The first sign of a wrong context."""
+    site, context = deployed.site, deployed.api.context
+    try:
+        namespace = deployed.api.get(NAMESPACE, None, site.namespace)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return
+    if namespace is None:
+        message = f"the context {context} has no namespace {site.namespace}. {_CHECK_CONTEXT}, or create the namespace."
+        raise refuse(message, rule="management-cluster")
+    check_mark(deployed, namespace)
+
+
+def check_mark(deployed: Deployed, namespace: Tree | None) -> None:
+    """The platform's stack marks each namespace with its management cluster."""
+    wanted = deployed.site.management_name
+    if (found := annotation(namespace, MANAGEMENT_CLUSTER)) not in (None, wanted):
+        message = f"the context {deployed.api.context} leads to {found}, not {wanted}. {_CHECK_CONTEXT}."
+        raise refuse(message, rule="management-cluster")
+
+
+def check_identity(cluster: Tree | None, bundle: str) -> None:
+    """A step of a rotation keeps a deployed CA as the signing one, and swaps no CA for another."""
+    live, planned = (annotation(cluster, CA_KEYS) or "").split(), key_fingerprints(bundle)
+    if live and (planned[0] not in live or (len(live) == len(planned) and set(live) != set(planned))):
+        raise refuse(
+            "it does not match the deployed Talos identity, and every node would lose trust. Restore the seed that "
+            "made the cluster. To change it, use `tenantctl rotate STACK seed`.",
+            ("seed",),
+            "wrong-seed",
+        )
+
+
+def ownership_problems(deployed: Deployed, objects: Iterable[tuple[Path, Object]]) -> Iterator[Problem]:
+    for path, item in objects:
+        if item.named_by_content:
+            continue
+        live = deployed.api.get((item.body["apiVersion"], item.kind), item.namespace, str(item.name))
+        owner, wanted = annotation(live, OWNER), item.body["metadata"]["annotations"][OWNER]
+        what = f"the {item.kind} {item.name}"
+        if live is None or (owner in (deployed.site.stack, wanted) and not annotation(live, HELM_RELEASE)):
+            continue
+        if release := annotation(live, HELM_RELEASE):
+            message = f"the Helm release {release} owns {what}. Adopt it with `tenantctl import`, or choose another name."
+        elif owner:
+            way_out = f"To move a pool, set its movedTo in {owner} first" if path[:1] == ("nodePools",) else "Choose another name"
+            message = f"the stack {owner} owns {what}. {way_out}."
+        else:
+            message = f"{what} exists, and no stack made it. Remove it, or choose another name."
+        yield Problem(path, message, "not-the-owner")
+
+
+def _clusters_of_stack(deployed: Deployed) -> list[Tree]:
+    selector = f"{STACK}={stack_label(deployed.site.stack)}"
+    try:
+        return deployed.api.items(deployed.kind("Cluster"), None, selector)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return deployed.items("Cluster", selector)
+
+
+def _cluster_problems(deployed: Deployed, plan: StackPlan, old: ClusterRecord, pools: list[PoolRecord]) -> Iterator[Problem]:
+    new = plan.record
+    if plan.cluster is None:
+        yield from changes.cluster_removal(old, {pool.stack for pool in pools} - {old.stack})
+        return
+    # A version that never ran may be taken back.
+    running = deployed.running(old) or replace(old, kubernetes_version=new.kubernetes_version)
+    yield from changes.cluster_changes(running, new, pools)
+    if changes.needs_every_pool(old.pki, new.pki) and (behind := deployed.pools_behind(old)):
+        names = listing(f"{pool.name} (stack {pool.stack})" for pool in behind)
+        message = f"the last step has not reached {names}. Run `pulumi up` there with the previous settings first."
+        yield Problem(("cluster", "pki"), message, changes.RULE)
+
+
+def _removal_problems(deployed: Deployed, pool: PoolRecord) -> Iterator[Problem]:
+    backend = backend_of(pool.backend)
+    if backend.leaves_machines and pool.credentials:
+        namespace, name = pool.credentials.split("/")
+        credentials = secret_data(deployed.api.get(SECRET, namespace, name) or {})
+        if count := backend.count_machines(pool, deployed.site.namespace, credentials):
+            message = (
+                f"{pool.name} still has {count} or more servers, which would go on billing. Put it back with "
+                "replicas: 0, drain and delete them, and then remove it."
+            )
+            yield Problem(("nodePools",), message, changes.RULE)
+
+
+def _pin_problems(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
+    for pool in plan.pools.values():
+        if pin := pool.pin:
+            kinds = ((INFRASTRUCTURE, "KubevirtMachineTemplate"), BOOTSTRAP_KINDS[pin.bootstrap])
+            for kind, name in zip(kinds, (pin.machine_template, pin.config_template), strict=True):
+                if deployed.get(kind, name) is None:
+                    yield pool.pool.problem("pin", f"the {kind[1]} {name} is gone. Remove the pin, which rolls the pool.")
+
+
+def live_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
+    stack, problems = deployed.site.stack, []
+    pools = deployed.pools(plan.record.name)
+    for cluster in _clusters_of_stack(deployed):
+        if old := recorded(cluster):
+            its_pools = pools if old.name == plan.record.name else deployed.pools(old.name)
+            problems += _cluster_problems(deployed, plan, old, its_pools)
+    for pool in pools:
+        if pool.name in plan.pools:
+            problems += changes.pool_changes(pool, plan.pools[pool.name].record)
+        elif pool.stack == stack:
+            problems += _removal_problems(deployed, pool)
+    # One refusal per setting is enough to act on.
+    foreign = {problem.path: problem for problem in reversed(list(ownership_problems(deployed, plan.placed_objects())))}
+    return [*problems, *foreign.values(), *_pin_problems(deployed, plan)]

@@ -1,0 +1,97 @@
+"""Which changes are legal. `tenantctl diff` and `pulumi up` both ask here."""
+
+from collections.abc import Iterable, Iterator
+
+from talos_tenants.backends.registry import backend_of
+from talos_tenants.spec.problems import Problem, listing
+from talos_tenants.spec.records import ClusterRecord, PoolRecord
+from talos_tenants.talos import versions
+from talos_tenants.talos.identity import PkiState
+from talos_tenants.trees import Path
+
+RULE = "illegal-change"
+_FIXED: dict[str, Path] = {
+    "name": ("cluster", "name"),
+    "namespace": ("cluster",),
+    "management_cluster": ("cluster",),
+    "profile": ("cluster",),
+    "pod_cidr": ("cluster", "network", "podCidr"),
+    "service_cidr": ("cluster", "network", "serviceCidr"),
+    "data_store": ("cluster", "dataStore"),
+    "data_store_schema": ("cluster", "adopted"),
+}
+
+
+def _illegal(path: Path, message: str) -> Problem:
+    return Problem(path, message, RULE)
+
+
+def cluster_changes(old: ClusterRecord, new: ClusterRecord, others: Iterable[PoolRecord] = ()) -> Iterator[Problem]:
+    """`others` are the pools that will stay as they are while the control plane changes."""
+    for field, path in _FIXED.items():
+        before, after = getattr(old, field), getattr(new, field)
+        if before != after and not (field == "data_store_schema" and (old.name, old.namespace) != (new.name, new.namespace)):
+            what = field.replace("_cidr", " range").replace("_", " ")
+            message = f"a cluster's {what} cannot change ({before} to {after}). Restore it, or start a new stack."
+            yield _illegal(path, message)
+    path = ("cluster", "kubernetesVersion")
+    before, after = old.kubernetes_version, new.kubernetes_version
+    if versions.parse(after) < versions.parse(before):
+        yield _illegal(path, f"{before} to {after} is a downgrade. Stay on {before} or a later version.")
+    elif versions.minor(after) > versions.minor(before) + 1:
+        yield _illegal(path, f"{before} to {after} skips a minor. Go to 1.{versions.minor(before) + 1} first.")
+    elif before != after:
+        for pool in others:
+            if message_ := versions.skew_mismatch(pool.kubernetes_version, after):
+                yield _illegal(path, f"{pool.name} of the stack {pool.stack}: {message_}")
+    yield from _pki_changes(old.pki, new.pki)
+
+
+def _pki_changes(old: PkiState, new: PkiState) -> Iterator[Problem]:
+    path, step = ("cluster", "pki"), "Use `tenantctl rotate`, which takes one step at a time."
+    finishes = old.stage == "issue" and new.stage is None and new.ca == old.ca + 1
+    stages = {None: (None, "trust"), "trust": (None, "trust", "issue"), "issue": ("trust", "issue")}
+    if not finishes and (new.ca != old.ca or new.stage not in stages[old.stage]):
+        yield _illegal(path, f"a new CA goes through trust, issue and drop, in that order. {step}")
+    elif old.stage and new.stage and (old.rotating, old.next_issued_on) != (new.rotating, new.next_issued_on):
+        yield _illegal((*path, "rotation"), f"a rotation keeps its CA from stage to stage. {step}")
+    elif finishes and new.issued_on != old.next_issued_on:
+        yield _illegal((*path, "issuedOn"), f"the new CA was issued on {old.next_issued_on}. {step}")
+    if new.source != old.source and not (finishes and old.rotating == "seed"):
+        message = f"going from {old.source} to {new.source} would give the cluster a new identity. {step}"
+        yield _illegal((*path, "source"), message)
+    if new.bootstrap_token < old.bootstrap_token or new.machine_token < old.machine_token:
+        yield _illegal((*path, "generations"), "a lower generation would revive a retired token. Restore it.")
+
+
+def needs_every_pool(old: PkiState, new: PkiState) -> bool:
+    """Whether this step is safe only once every node has the last one."""
+    advances = (old.stage, new.stage) == ("trust", "issue") or new.ca > old.ca
+    return advances or (old.overlap and not new.overlap)
+
+
+def pool_changes(old: PoolRecord, new: PoolRecord) -> Iterator[Problem]:
+    path = ("nodePools", new.name)
+    for key, before, after in (("type", old.backend, new.backend), ("location", old.location, new.location)):
+        if before != after:
+            message = f"a pool cannot move from {before} to {after}. Add a new pool, and then remove this one."
+            yield _illegal((*path, "backend", key), message)
+            return
+
+
+def pool_removal(old: PoolRecord) -> Iterator[Problem]:
+    """Offline, where no cloud can be asked how many machines are left."""
+    if backend_of(old.backend).leaves_machines and old.max_nodes:
+        yield _illegal(
+            ("nodePools",),
+            f"the servers of {old.name} would outlive it and go on billing. Set its replicas to 0 and apply that, "
+            "delete the servers that are left, and then remove it.",
+        )
+
+
+def cluster_removal(old: ClusterRecord, joining_stacks: Iterable[str]) -> Iterator[Problem]:
+    if old.protected:
+        message = f"{old.name} is protected. Set deletionProtection to false and apply that first."
+        yield _illegal(("cluster",), message)
+    if stacks := list(joining_stacks):
+        yield _illegal(("cluster",), f"pools of {listing(stacks)} join {old.name}. Remove those first.")

@@ -1,0 +1,171 @@
+"""Plans a control plane, and all that runs once per cluster."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from ipaddress import ip_network
+
+from talos_tenants.late import Text
+from talos_tenants.manifests import addons, api_server, control_plane, cozystack, csi, external_workers, tenant_objects
+from talos_tenants.manifests.addon_catalog import Context
+from talos_tenants.manifests.cloud_controller import cloud_controller
+from talos_tenants.manifests.objects import Object, Stamp
+from talos_tenants.manifests.placement import class_problems
+from talos_tenants.manifests.profiles import PROFILES
+from talos_tenants.spec.api_server import MANAGED_FLAGS
+from talos_tenants.spec.cluster import ClusterSettings
+from talos_tenants.spec.problems import Problem, suggestion
+from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.site import Site
+from talos_tenants.spec.talos import TalosSettings
+from talos_tenants.talos import versions
+from talos_tenants.talos.identity import PkiState
+from talos_tenants.trees import Tree
+
+OLDEST_KUBERNETES_MINOR = 30
+_KAMAJI_VOLUMES = ("etc-", "usr-", "scheduler-", "controller-manager-", "konnectivity-", "egress-", "kine-", "mysql-")
+
+
+@dataclass(frozen=True)
+class ClusterPlan:
+    site: Site
+    settings: ClusterSettings
+    record: ClusterRecord
+    objects: list[Object]
+    latch: Object
+    tenant_objects: list[Tree]
+    outputs: dict[str, Text]
+
+    @property
+    def signer_names(self) -> list[str]:
+        return control_plane.certificate_names(self.record, self.settings)
+
+
+def cluster_talos(site: Site, settings: ClusterSettings) -> TalosSettings:
+    channel = site.channels.get(settings.channel or "")
+    return settings.talos.model_copy(update={"version": channel.talos_version}) if channel else settings.talos
+
+
+def record_of(site: Site, settings: ClusterSettings, *, has_external_pools: bool = False) -> ClusterRecord:
+    name, adopted = settings.name or site.stack, settings.adopted
+    channel = site.channels.get(settings.channel or "")
+    version = channel.kubernetes_version if channel else settings.kubernetes_version
+    implied_mesh = "kilo" if has_external_pools else None
+    return ClusterRecord(
+        name=name,
+        namespace=site.namespace,
+        stack=site.stack,
+        management_cluster=site.management_name,
+        profile=site.management.profile,
+        # A missing version is reported by `cluster_problems`. This lets the other checks go on.
+        kubernetes_version=version or versions.CURRENT_KUBERNETES,
+        pod_cidr=settings.network.pod_cidr,
+        service_cidr=settings.network.service_cidr,
+        data_store=settings.data_store or site.management.data_store,
+        data_store_schema=adopted.data_store_schema if adopted else control_plane.data_store_identity(site.namespace, name),
+        storage_class=settings.storage_class or site.management.storage_class,
+        endpoint_type=settings.endpoint.type,
+        host=settings.endpoint.host,
+        address=settings.endpoint.address,
+        mesh=settings.external_workers.mesh if settings.external_workers else implied_mesh,
+        protected=settings.deletion_protection,
+        pki=PkiState.of(settings.pki),
+    )
+
+
+def _problem(path: str, message: str) -> Problem:
+    return Problem(("cluster", *(int(s) if s.isdigit() else s for s in path.split("."))), message)
+
+
+def _version_problems(site: Site, settings: ClusterSettings, version: str) -> Iterator[Problem]:
+    if settings.channel and settings.channel not in site.channels:
+        yield _problem("channel", f"the platform has no such channel. {suggestion(settings.channel, site.channels)}")
+    if settings.channel and (settings.kubernetes_version or settings.talos.version):
+        yield _problem("channel", "a channel sets both versions. Remove it, or the versions written beside it.")
+    if not (settings.channel or settings.kubernetes_version):
+        yield _problem("kubernetesVersion", f"is required. Set it, like {version}, or follow a channel.")
+    ceiling = site.management.max_kubernetes_minor or PROFILES[site.management.profile].max_kubernetes_minor
+    if not OLDEST_KUBERNETES_MINOR <= versions.minor(version) <= ceiling:
+        message = f"this management cluster runs 1.{OLDEST_KUBERNETES_MINOR} to 1.{ceiling}, not {version}. Use one of those."
+        yield _problem("channel" if settings.channel else "kubernetesVersion", message)
+
+
+def _api_server_problems(settings: ClusterSettings, cluster: str) -> Iterator[Problem]:
+    server, here = settings.control_plane.api_server, "controlPlane.apiServer"
+    for index, flag in enumerate(server.extra_args):
+        name = flag.partition("=")[0]
+        if MANAGED_FLAGS.fullmatch(name) or (name == "--audit-policy-file" and settings.audit):
+            yield _problem(f"{here}.extraArgs.{index}", f"{name} is set for you. Use oidc or audit, or remove it.")
+    taken = {*control_plane.SIGNER_VOLUMES, "authentication-config", "audit-policy"}
+    for index, volume in enumerate(server.extra_volumes):
+        where = f"{here}.extraVolumes.{index}"
+        if volume.name in taken or volume.name.startswith(_KAMAJI_VOLUMES):
+            yield _problem(f"{where}.name", "the pod already has a volume of this name. Choose another.")
+        taken.add(volume.name)
+        # No cluster's name has a dot, so this prefix can name no Secret of ours, Kamaji's or a neighbour's.
+        if volume.secret and not volume.secret.startswith(f"{cluster}."):
+            message = f"could be a CA or another cluster's. Copy what you need to a Secret named {cluster}.{volume.name}."
+            yield _problem(f"{where}.secret", message)
+        if f"{volume.mount_path}/".startswith("/etc/kubernetes/pki/") or "/etc/kubernetes/".startswith(f"{volume.mount_path}/"):
+            yield _problem(f"{where}.mountPath", "would hide the API server's own files. Choose another path.")
+
+
+def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecord) -> Iterator[Problem]:
+    yield from _version_problems(site, settings, record.kubernetes_version)
+    if not re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", record.name):
+        message = f"{record.name} cannot name a Service. Set one of lower-case letters, digits and dashes, a letter first."
+        yield _problem("name", message)
+    yield from class_problems(site, settings.control_plane.scheduling_class, ("cluster", "controlPlane", "schedulingClass"))
+    yield from _api_server_problems(settings, record.name)
+    for key, own in (("podCidr", record.pod_cidr), ("serviceCidr", record.service_cidr)):
+        for theirs in (site.management.dns_address, *site.management.networks):
+            if ip_network(own).overlaps(ip_network(theirs)):
+                message = f"{own} overlaps {theirs} of the management cluster, which workers must reach. Move it."
+                yield _problem(f"network.{key}", message)
+    if settings.oidc and settings.oidc.keycloak and not (site.is_cozystack and site.management.keycloak_url):
+        yield _problem("oidc.keycloak", "the platform names no keycloakUrl here. Use issuerUrl and clientId.")
+    if settings.pki.source == "existing" and not settings.adopted:
+        yield _problem("pki.source", "`existing` is for adopted clusters. Start with `tenantctl import`.")
+    yield from addons.addon_problems(Context(site, record, settings.addons, addons.enabled_addons(settings.addons)))
+
+
+def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -> ClusterPlan:
+    stamp, name = Stamp(site, record.name), record.name
+    context = Context(site, record, settings.addons, addons.enabled_addons(settings.addons))
+    files = api_server.config_files(site, record, settings)
+    inside = [
+        *tenant_objects.bootstrap_tokens(record, settings.pki),
+        *tenant_objects.node_access(),
+        *tenant_objects.role_bindings(settings.oidc),
+        tenant_objects.nvidia_runtime_class(),
+    ]
+    pods = {"kamaji.clastix.io/component": "deployment", control_plane.KAMAJI_NAME: name}
+    objects = [
+        *control_plane.cluster_objects(stamp, record),
+        *control_plane.signer_secrets(stamp, record),
+        *control_plane.config_secrets(stamp, name, files),
+        control_plane.kamaji_control_plane(stamp, record, settings, files),
+        control_plane.join_record(stamp, record),
+        *addons.releases(stamp, context),
+        *addons.ingress_proxy(stamp, context),
+        *cozystack.workload_monitor(stamp, name, "control-plane", pods, replicas=settings.control_plane.replicas, minReplicas=1),
+        *cozystack.dashboard_access(stamp, name),
+    ]
+    if "cloudController" in context.enabled:
+        objects += cloud_controller(stamp, name, settings.addons.cloud_controller.values)
+    if "csi" in context.enabled:
+        objects += csi.csi_controller(stamp, name, snapshots="snapshotCrds" in context.enabled)
+        inside += [] if site.is_cozystack else csi.csi_node(site, record)
+    if record.mesh:
+        objects += external_workers.management_side(stamp, record)
+        inside += external_workers.tenant_side(site, record)
+
+    found_by_kamaji = record.endpoint_type == "loadBalancer" and not (record.host or record.address)
+    outputs: dict[str, Text] = {"kubeconfig": api_server.admin_kubeconfig(None if found_by_kamaji else record.url)}
+    if settings.oidc:
+        login = outputs["oidcKubeconfig"] = api_server.oidc_kubeconfig(site, record, settings.oidc)
+        objects.append(Object("oidc-kubeconfig", stamp.secret(f"{name}-oidc-kubeconfig", {"kubeconfig": login})))
+        if settings.oidc.keycloak:
+            objects += cozystack.keycloak_client(stamp, api_server.keycloak_client_id(record))
+    objects += tenant_objects.resource_set(stamp, record, inside)
+    return ClusterPlan(site, settings, record, objects, control_plane.latch(stamp, name), inside, outputs)

@@ -1,0 +1,188 @@
+"""Plans a whole stack, and finds what is wrong between its parts."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from ipaddress import ip_network
+from itertools import combinations
+
+from talos_tenants.backends.registry import backend_of
+from talos_tenants.late import fill
+from talos_tenants.manifests.addon_catalog import INGRESS_ROLE
+from talos_tenants.manifests.external_workers import KILO_RANGE
+from talos_tenants.manifests.objects import Object
+from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, cluster_talos, plan_cluster, record_of
+from talos_tenants.plan.pool import PoolPlan, plan_pool, resolve_pool
+from talos_tenants.spec.cluster import ClusterSettings
+from talos_tenants.spec.problems import Problem, Refused
+from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.references import missing_secrets
+from talos_tenants.spec.site import Site
+from talos_tenants.spec.stack import StackConfig, StackSettings
+from talos_tenants.spec.talos import TalosSettings
+from talos_tenants.spec.validation import related, validate
+from talos_tenants.trees import Path
+
+FindParent = Callable[[str], ClusterRecord]
+"""The record of the cluster that a `clusterRef` names. It raises `Refused` when there is none."""
+
+# Their names become label values or host names.
+_SHORT_NAMED = ("Cluster", "MachineDeployment", "Service", "Deployment", "HelmRelease")
+_LONGEST_NAME = 63
+
+
+@dataclass(frozen=True)
+class StackPlan:
+    site: Site
+    config: StackConfig
+    settings: StackSettings
+    record: ClusterRecord
+    cluster: ClusterPlan | None
+    pools: dict[str, PoolPlan]
+    autoscalers: list[Object]
+
+    @property
+    def images(self) -> list[Object]:
+        return list({image.key: image for pool in self.pools.values() for image in pool.machines.images}.values())
+
+    def placed_objects(self) -> Iterator[tuple[Path, Object]]:
+        """Every object in the order of creation, with the setting that it comes from."""
+        for item in self.cluster.objects if self.cluster else ():
+            yield ("cluster",), item
+        seen = set()
+        for pool in self.pools.values():
+            for item in pool.machines.images:
+                if item.key not in seen:
+                    seen.add(item.key)
+                    yield pool.pool.path, item
+            for item in pool.objects:
+                yield pool.pool.path, item
+        for item in self.autoscalers:
+            yield ("nodePools",), item
+        if self.cluster:
+            yield ("cluster",), self.cluster.latch
+
+    def objects(self) -> list[Object]:
+        return [item for _, item in self.placed_objects()]
+
+
+def own_record(site: Site, settings: StackSettings, cluster: ClusterSettings) -> ClusterRecord:
+    external = any(backend_of(pool.backend.type).external for pool in settings.node_pools.values())
+    return record_of(site, cluster, has_external_pools=external)
+
+
+def plan_autoscalers(pools: Sequence[PoolPlan]) -> list[Object]:
+    by_backend: dict[str, list[PoolPlan]] = {}
+    for pool in pools:
+        if not pool.pool.settings.moved_to:
+            by_backend.setdefault(pool.backend.type, []).append(pool)
+    return [
+        item
+        for kind, members in sorted(by_backend.items())
+        for item in backend_of(kind).autoscalers([(member.pool, member.configs) for member in members])
+    ]
+
+
+def site_problems(cluster: ClusterRecord, pools: Sequence[PoolPlan]) -> Iterator[Problem]:
+    """Ranges that overlap and hosts that repeat, among pools of one cluster."""
+    ranges: dict[tuple[str, str], Path] = {
+        ("the pod network", cluster.pod_cidr): (),
+        ("the service network", cluster.service_cidr): (),
+        **({("the mesh", KILO_RANGE): ()} if cluster.mesh == "kilo" else {}),
+    }
+    seen: dict[str, str] = {}
+    for plan in pools:
+        pool = plan.pool
+        for cidr in plan.backend.address_ranges(pool):
+            ranges.setdefault((f"the site {plan.backend.site_name(pool)}", cidr), (*pool.path, "backend"))
+        for path, value in plan.backend.unique_values(pool):
+            if value in seen:
+                yield pool.problem(path, f"{value} is already used at {seen[value]}. Give each host its own.")
+            seen[value] = f"{pool.name}.{path}"
+    for (first, one), (second, other) in combinations(ranges, 2) if cluster.mesh else ():
+        if first != second and ip_network(one).overlaps(ip_network(other)):
+            message = f"{other} of {second} overlaps {one} of {first}. Move one, or give both pools one site."
+            yield Problem(ranges[second, other] or ("cluster", "network"), message)
+
+
+def name_problems(objects: Sequence[tuple[Path, Object]]) -> Iterator[Problem]:
+    longest: dict[Path, str] = {}
+    for path, item in objects:
+        if item.kind in _SHORT_NAMED and len(name := fill(item.name)) > len(longest.get(path, "x" * _LONGEST_NAME)):
+            longest[path] = name
+    for path, name in longest.items():
+        message = (
+            f"the derived name {name} would be longer than {_LONGEST_NAME} characters. "
+            f"Shorten the {'pool or the ' if len(path) > 1 else ''}cluster's name by {len(name) - _LONGEST_NAME}."
+        )
+        yield Problem(path if len(path) > 1 else ("cluster", "name"), message)
+    names = Counter((item.kind, item.namespace, item.name) for _, item in objects)
+    for path, item in objects:
+        if names[item.kind, item.namespace, item.name] > 1:
+            yield Problem(path, f"two {item.kind} objects would be named {item.name}. Rename one.")
+
+
+def _own_location_problems(site: Site, settings: StackSettings) -> Iterator[Problem]:
+    for name, location in settings.locations.items():
+        if name in site.locations:
+            yield Problem(("locations", name), "the platform has a location of this name. Choose another.")
+        if location.credentials.namespace not in (None, site.namespace):
+            message = f"a tenant's credentials stay in its own namespace, {site.namespace}. Remove this."
+            yield Problem(("locations", name, "credentials", "namespace"), message, "tenant-namespace")
+
+
+def _plan(site: Site, config: StackConfig, settings: StackSettings, find_parent: FindParent) -> StackPlan:
+    problems, cluster, talos = list(_own_location_problems(site, settings)), None, TalosSettings()
+    if settings.cluster and not settings.cluster_ref:
+        record, talos = own_record(site, settings, settings.cluster), cluster_talos(site, settings.cluster)
+        problems += cluster_problems(site, settings.cluster, record)
+        cluster = plan_cluster(site, settings.cluster, record)
+    elif settings.cluster_ref and not settings.cluster:
+        record = find_parent(settings.cluster_ref.name)
+    else:
+        message = "a stack owns a control plane or joins one. Set exactly one of cluster and clusterRef."
+        raise Refused([Problem(("cluster",), message)])
+
+    pools = {}
+    for name, wanted in sorted(settings.node_pools.items()):
+        try:
+            pools[name] = plan_pool(resolve_pool(name, wanted, site, record, talos, settings.locations))
+        except Refused as refused:
+            problems += refused.problems
+    plan = StackPlan(site, config, settings, record, cluster, pools, plan_autoscalers(list(pools.values())))
+    problems += [*site_problems(record, list(pools.values())), *name_problems(list(plan.placed_objects()))]
+    wants_ingress = settings.cluster and settings.cluster.addons.ingress_nginx.enabled
+    if wants_ingress and not problems and not any(INGRESS_ROLE in pool.pool.labels for pool in pools.values()):
+        message = "it would run on no node. Give a pool `roles: [ingress-nginx]`."
+        problems.append(Problem(("cluster", "addons", "ingressNginx"), message))
+    if problems:
+        raise Refused(problems)
+    return plan
+
+
+def plan_stack(site: Site, config: StackConfig, find_parent: FindParent) -> StackPlan:
+    """Raises `Refused` with every problem that the config has."""
+    if config.problems and not config.settings:
+        raise Refused(config.problems)
+    settings, invalid = validate(StackSettings, config.settings)
+    problems = [*config.problems, *invalid, *missing_secrets(config.settings, config.secrets)]
+    if settings is not None:
+        try:
+            plan = _plan(site, config, settings, find_parent)
+        except Refused as refused:
+            problems += [problem for problem in refused.problems if not _follows(problem, invalid)]
+        else:
+            if not problems:
+                return plan
+    raise Refused(problems)
+
+
+def _follows(problem: Problem, invalid: list[Problem]) -> bool:
+    """Whether it may come only of an invalid setting having been set aside."""
+    for cause in invalid:
+        lacks = problem.message.startswith(("is required", "no Talos version", "a pool needs a count", "it would run"))
+        nearby = cause.path[:2] == problem.path[:2] or cause.path[:1] == ("cluster",) or problem.path[0] == "cluster"
+        lost_location = cause.path[:1] == ("locations",) and problem.path[-1] == "location"
+        if related(cause.path, problem.path) or (lacks and nearby) or lost_location:
+            return True
+    return False

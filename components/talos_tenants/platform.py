@@ -1,0 +1,40 @@
+"""The platform's own stack: namespaces, deployer roles, shared images and admission policies."""
+
+import pulumi
+
+from talos_tenants.engine import kubernetes
+from talos_tenants.engine.values import reported
+from talos_tenants.image import register_schematics
+from talos_tenants.live.client import NAMESPACE, Api
+from talos_tenants.live.deployed import Deployed
+from talos_tenants.live.preflight import check_mark, ownership_problems
+from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.platform import plan_platform
+from talos_tenants.spec.problems import Refused
+from talos_tenants.spec.stack import StackConfig
+
+
+class Platform(pulumi.ComponentResource):
+    namespaces: list[str]
+
+    def __init__(self, name: str, fleet: Fleet, config: StackConfig, opts: pulumi.ResourceOptions | None = None) -> None:
+        stack = pulumi.get_stack()
+        with reported():
+            try:
+                plan = plan_platform(fleet.platform, stack, config)
+                context = fleet.platform.context_of(plan.site.management_name)
+                deployed = Deployed(Api.connect(context), plan.site)
+                self.namespaces = [str(item.name) for item in plan.objects if item.kind == "Namespace"]
+                for namespace in self.namespaces:
+                    check_mark(deployed, deployed.api.get(NAMESPACE, None, namespace))
+                # A namespace may be Cozystack's. It only gains our marks, and is never deleted.
+                others = [((), item) for item in plan.objects if item.kind != "Namespace"]
+                if problems := list(ownership_problems(deployed, others)):
+                    raise Refused(problems)
+                register_schematics(plan.schematics)
+            except Refused as refused:
+                raise Refused(fleet.locate(stack, refused.problems)) from None
+        super().__init__("talos-tenants:index:Platform", name, None, opts)
+        provider = kubernetes.provider(name, context, plan.site.management_name, pulumi.ResourceOptions(parent=self))
+        kubernetes.Registrar(self, name, provider=provider).all(plan.objects, {})
+        self.register_outputs({"namespaces": self.namespaces})
