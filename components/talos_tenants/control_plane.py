@@ -59,7 +59,10 @@ class TenantControlPlane(pulumi.ComponentResource):
     oidc_kubeconfig: pulumi.Output[str | None]
 
     def __init__(
-        self, name: str, args: TenantControlPlaneArgs | PlannedControlPlane, opts: pulumi.ResourceOptions | None = None
+        self,
+        name: str,
+        args: TenantControlPlaneArgs | PlannedControlPlane,
+        opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("talos-tenants:index:TenantControlPlane", name, None, opts)
         self._own_name = name
@@ -74,7 +77,9 @@ class TenantControlPlane(pulumi.ComponentResource):
 
         self.cluster_name = self.built.apply(lambda built: built.plan.record.name)
         self.kubeconfig, self.oidc_kubeconfig = output("kubeconfig"), output("oidcKubeconfig")
-        self.endpoint = pulumi.Output.unsecret(self.kubeconfig.apply(lambda text: str(_cluster_entry(text)["server"])))
+        self.endpoint = pulumi.Output.unsecret(
+            self.kubeconfig.apply(lambda text: str(_cluster_entry(text)["server"]))
+        )
         self.register_outputs({"endpoint": self.endpoint})
 
     def _build(self, planned: PlannedControlPlane) -> BuiltControlPlane:
@@ -92,13 +97,17 @@ class TenantControlPlane(pulumi.ComponentResource):
         kubeconfig = admin.data.apply(lambda data: unb64(data["admin.conf"]))
         inputs |= {
             identity.ADMIN_KUBECONFIG.name: kubeconfig,
-            identity.KUBERNETES_CA.name: kubeconfig.apply(lambda text: unb64(_cluster_entry(text)["certificate-authority-data"])),
+            identity.KUBERNETES_CA.name: kubeconfig.apply(
+                lambda text: unb64(_cluster_entry(text)["certificate-authority-data"])
+            ),
             identity.SERVICE_ADDRESS.name: service.spec["clusterIP"],
             identity.CLUSTER_UID.name: cluster.id.apply(lambda _: cluster.metadata["uid"]),
         }
         if planned.context:
             opts = registrar.options(protect=record.protected)
-            registrar.then([Sweeper(f"{self._own_name}-sweeper", planned.context, record.namespace, record.name, opts)])
+            registrar.then(
+                [Sweeper(f"{self._own_name}-sweeper", planned.context, record.namespace, record.name, opts)]
+            )
         registrar.stage(plan.objects, Stage.DEPENDENTS, inputs)
         join = {slot.name: inputs[slot.name] for slot in join_slots(record)}
         self.planned = BuiltControlPlane(plan, inputs, join, registrar.after)
@@ -109,9 +118,15 @@ def _cluster_entry(kubeconfig: str) -> dict[str, Any]:
     return dict(load_all(kubeconfig)[0]["clusters"][0]["cluster"])
 
 
-def _planned(site_args: Settings, written: Settings, pki: BuiltPki, secrets: Inputs | None) -> PlannedControlPlane:
+def _planned(
+    site_args: Settings, written: Settings, pki: BuiltPki, secrets: Inputs | None
+) -> PlannedControlPlane:
     site, settings = site_from(site_args), parsed(ClusterSettings, written, "cluster")
-    problems = [Problem(("cluster", key), "comes from the TalosPKI. Set it there.") for key in ("name", "pki") if key in written]
+    problems = [
+        Problem(("cluster", key), "comes from the TalosPKI. Set it there.")
+        for key in ("name", "pki")
+        if key in written
+    ]
     if pki.pki.namespace != site.namespace:
         problems.append(Problem(("site", "namespace"), "differs from the TalosPKI's. Give both the same."))
     settings = settings.model_copy(update={"name": pki.pki.cluster, "pki": pki.pki.settings})

@@ -19,7 +19,9 @@ def register_schematics(schematics: Iterable[Schematic]) -> None:
     for factory, text, expected in {(item.factory, item.text, item.id) for item in schematics if item.text}:
         found = request_json(f"{factory}/schematics", text).get("id")
         if found != expected:
-            raise refuse(f"{factory} gave the schematic {expected} the id {found}. Set talos.schematicId to that.")
+            raise refuse(
+                f"{factory} gave the schematic {expected} the id {found}. Set talos.schematicId to that."
+            )
 
 
 class TalosImage(pulumi.ComponentResource):
@@ -35,4 +37,6 @@ class TalosImage(pulumi.ComponentResource):
     ) -> None:
         super().__init__("talos-tenants:index:TalosImage", name, None, opts)
         self.resources = Registrar(self, name, after).all([volume], inputs)
-        self.register_outputs({"dataVolume": volume.name, "url": volume.body["spec"]["source"]["http"]["url"]})
+        self.register_outputs(
+            {"dataVolume": volume.name, "url": volume.body["spec"]["source"]["http"]["url"]}
+        )

@@ -47,23 +47,32 @@ class NodePool(pulumi.ComponentResource):
     machine_configs: pulumi.Output[dict[str, str]]
     """By host, for a backend whose configs are applied by hand. A secret."""
 
-    def __init__(self, name: str, args: NodePoolArgs | PlannedPool, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(
+        self, name: str, args: NodePoolArgs | PlannedPool, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
         super().__init__("talos-tenants:index:NodePool", name, None, opts)
         self._own_name = name
         self.resources: list[pulumi.Resource] = []
         if isinstance(args, PlannedPool):
             built = when_known(None, lambda _: self._build(args))
         else:
-            written = {"nodePools": {args.get("pool_name", name): dict(args["settings"])}, "locations": dict(args.get("locations", {}))}
+            written = {
+                "nodePools": {args.get("pool_name", name): dict(args["settings"])},
+                "locations": dict(args.get("locations", {})),
+            }
             known = [written, args["control_plane"].built]
             built = when_known(known, lambda values: self._build(self._planned(*values, args.get("secrets"))))
         self.summary = built.apply(lambda outputs: pulumi.Output.from_input(outputs[0]))
-        self.machine_configs = pulumi.Output.secret(built.apply(lambda outputs: pulumi.Output.from_input(outputs[1])))
+        self.machine_configs = pulumi.Output.secret(
+            built.apply(lambda outputs: pulumi.Output.from_input(outputs[1]))
+        )
         self.register_outputs({})
 
     def _build(self, planned: PlannedPool) -> tuple[Any, Any]:
         plan, record, inputs = planned.plan, planned.plan.record, planned.inputs
-        registrar = Registrar(self, self._own_name, planned.after, handed_over=bool(plan.pool.settings.moved_to))
+        registrar = Registrar(
+            self, self._own_name, planned.after, handed_over=bool(plan.pool.settings.moved_to)
+        )
         registrar.all(plan.objects, inputs)
         cloud.register(registrar, plan.machines.cloud, inputs)
         self.resources = registrar.all(planned.autoscalers, inputs)
@@ -92,5 +101,10 @@ class NodePool(pulumi.ComponentResource):
             raise Refused(problems)
         register_schematics([plan.pool.schematic])
         inputs, opts = {**parent.join, **secret_inputs(secrets)}, pulumi.ResourceOptions(parent=self)
-        images = [TalosImage(f"{self._own_name}-image", volume, inputs, parent.last, opts) for volume in plan.machines.images]
-        return PlannedPool(plan, inputs, [*parent.last, *(r for image in images for r in image.resources)], autoscalers)
+        images = [
+            TalosImage(f"{self._own_name}-image", volume, inputs, parent.last, opts)
+            for volume in plan.machines.images
+        ]
+        return PlannedPool(
+            plan, inputs, [*parent.last, *(r for image in images for r in image.resources)], autoscalers
+        )

@@ -48,7 +48,9 @@ class TalosPKI(pulumi.ComponentResource):
     ca_certificate: pulumi.Output[str]
     certificate_expiry: pulumi.Output[dict[str, str]]
 
-    def __init__(self, name: str, args: TalosPKIArgs | PlannedPki, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(
+        self, name: str, args: TalosPKIArgs | PlannedPki, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
         super().__init__("talos-tenants:index:TalosPKI", name, None, opts)
         self._own_name = name
         if isinstance(args, PlannedPki):
@@ -58,10 +60,14 @@ class TalosPKI(pulumi.ComponentResource):
 
             def build(known: list[Any]) -> BuiltPki:
                 settings = parsed(PkiSettings, known[2], "settings")
-                return self._build(PlannedPki(known[0], known[1], settings, args.get("seed"), args.get("next_seed")))
+                return self._build(
+                    PlannedPki(known[0], known[1], settings, args.get("seed"), args.get("next_seed"))
+                )
 
             self.built = when_known(public, build)
-        self.talosconfigs = pulumi.Output.secret(self.built.apply(lambda built: built.outputs["talosconfigs"]))
+        self.talosconfigs = pulumi.Output.secret(
+            self.built.apply(lambda built: built.outputs["talosconfigs"])
+        )
         self.ca_certificate = self.built.apply(lambda built: built.outputs["ca"])
         self.certificate_expiry = self.built.apply(lambda built: built.outputs["expiry"])
         self.register_outputs({"certificateExpiry": self.certificate_expiry})
@@ -79,26 +85,40 @@ class TalosPKI(pulumi.ComponentResource):
             raise refuse("is missing. Pass one, or set the settings' source to `generated`.", ("seed",))
         built = self.planned = BuiltPki(pki, source)
         inputs = built.inputs(())
-        operators = {operator.name: self._operator(pki, operator, inputs) for operator in pki.settings.operators}
+        operators = {
+            operator.name: self._operator(pki, operator, inputs) for operator in pki.settings.operators
+        }
         bundle = bind(identity.CA_BUNDLE, inputs)
         ends = bundle.apply(lambda pem: certificates.expiry(pem).isoformat())
-        signer = bind(identity.SIGNER_CERTIFICATE, inputs).apply(lambda pem: certificates.expiry(pem).isoformat())
+        signer = bind(identity.SIGNER_CERTIFICATE, inputs).apply(
+            lambda pem: certificates.expiry(pem).isoformat()
+        )
         built.outputs = {
             "ca": bundle,
-            "talosconfigs": pulumi.Output.from_input({name: config for name, (config, _) in operators.items()}),
+            "talosconfigs": pulumi.Output.from_input(
+                {name: config for name, (config, _) in operators.items()}
+            ),
             "expiry": pulumi.Output.from_input(
-                {"ca": ends, "signer": signer, **{f"operator/{name}": end for name, (_, end) in operators.items()}}
+                {
+                    "ca": ends,
+                    "signer": signer,
+                    **{f"operator/{name}": end for name, (_, end) in operators.items()},
+                }
             ),
         }
         return built
 
-    def _operator(self, pki: PlannedPki, operator: Operator, inputs: Inputs) -> tuple[Any, pulumi.Output[str]]:
+    def _operator(
+        self, pki: PlannedPki, operator: Operator, inputs: Inputs
+    ) -> tuple[Any, pulumi.Output[str]]:
         import pulumi_tls
 
         name, opts = f"{self._own_name}-{operator.name}", pulumi.ResourceOptions(parent=self)
         hours = operator.lifetime // 3600
         key = pulumi_tls.PrivateKey(name, algorithm="ED25519", opts=opts)
-        request = pulumi_tls.CertRequest(name, private_key_pem=key.private_key_pem, subject={"organization": operator.role}, opts=opts)
+        request = pulumi_tls.CertRequest(
+            name, private_key_pem=key.private_key_pem, subject={"organization": operator.role}, opts=opts
+        )
         certificate = pulumi_tls.LocallySignedCert(
             name,
             cert_request_pem=request.cert_request_pem,
@@ -127,7 +147,9 @@ class BuiltPki:
         def derive(roots: list[Any]) -> dict[str, str]:
             with reported():
                 source = self.source if isinstance(self.source, ExistingSecrets) else roots[0]
-                values = derive_identity(pki.settings, pki.namespace, pki.cluster, signer_names, source, roots[1])
+                values = derive_identity(
+                    pki.settings, pki.namespace, pki.cluster, signer_names, source, roots[1]
+                )
                 if pki.verify:
                     pki.verify(values[identity.CA_BUNDLE.name])
                 return values

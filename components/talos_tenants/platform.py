@@ -17,7 +17,9 @@ from talos_tenants.spec.stack import StackConfig
 class Platform(pulumi.ComponentResource):
     namespaces: list[str]
 
-    def __init__(self, name: str, fleet: Fleet, config: StackConfig, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(
+        self, name: str, fleet: Fleet, config: StackConfig, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
         stack = pulumi.get_stack()
         with reported():
             try:
@@ -35,6 +37,8 @@ class Platform(pulumi.ComponentResource):
             except Refused as refused:
                 raise Refused(fleet.locate(stack, refused.problems)) from None
         super().__init__("talos-tenants:index:Platform", name, None, opts)
-        provider = kubernetes.provider(name, context, plan.site.management_name, pulumi.ResourceOptions(parent=self))
+        provider = kubernetes.provider(
+            name, context, plan.site.management_name, pulumi.ResourceOptions(parent=self)
+        )
         kubernetes.Registrar(self, name, provider=provider).all(plan.objects, {})
         self.register_outputs({"namespaces": self.namespaces})

@@ -17,8 +17,9 @@ from talos_tenants.tenant import Tenant
 
 def _engine_config(fleet: Fleet, stack: str) -> tuple[StackConfig, dict[str, str]]:
     """What the engine passed, which may be more than the stack file holds, and the secrets' values."""
+    passed = pulumi.runtime.get_config_env()
     own: dict[str, Any] = {
-        key.removeprefix(PREFIX): value for key, value in pulumi.runtime.get_config_env().items() if key.startswith(PREFIX)
+        key.removeprefix(PREFIX): value for key, value in passed.items() if key.startswith(PREFIX)
     }
     secrets: dict[str, str] = {}
 
@@ -30,16 +31,17 @@ def _engine_config(fleet: Fleet, stack: str) -> tuple[StackConfig, dict[str, str
         own[key] = sealed(key, key, own[key])
     if str(own.get("secrets", "")).startswith("{"):
         entries = json.loads(own["secrets"])
-        own["secrets"] = {name: sealed("secrets", f"secrets.{name}", value) for name, value in entries.items()}
+        own["secrets"] = {
+            name: sealed("secrets", f"secrets.{name}", value) for name, value in entries.items()
+        }
     config = read_config({"config": {key: value for key, value in own.items() if value != ""}})
     # Only the file tells which entries of a map are encrypted.
-    in_file = fleet.config(stack).problems if stack in fleet.sources else ()
-    return (StackConfig({}, problems=in_file) if _hides_settings(in_file) else replace(config, problems=(*config.problems, *in_file))), secrets
-
-
-def _hides_settings(problems: Any) -> bool:
-    """An encrypted value among the settings arrives decrypted, and a message about it could quote it."""
-    return any(len(problem.path) > 1 and problem.path[0] != "secrets" for problem in problems)
+    problems = (*config.problems, *(fleet.config(stack).problems if stack in fleet.sources else ()))
+    if any(len(problem.path) > 1 and problem.path[0] != "secrets" for problem in problems):
+        # An encrypted setting arrives decrypted, and a message about it could quote it.
+        return StackConfig({}, problems=problems), {}
+    foreign = tuple(sorted(key for key in passed if not key.startswith((PREFIX, "pulumi:"))))
+    return replace(config, problems=problems, foreign=foreign), secrets
 
 
 def run(stacks: Path, name: str = "tenant", opts: pulumi.ResourceOptions | None = None) -> None:

@@ -1,6 +1,7 @@
 """One tenant stack: a cluster with its pools, or pools that join another stack's cluster."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,11 +21,26 @@ from talos_tenants.pki import PlannedPki, TalosPKI
 from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.stack import StackPlan, plan_stack
-from talos_tenants.spec.problems import Refused
+from talos_tenants.spec.problems import Problem, Refused
 from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.references import missing_secrets
 from talos_tenants.spec.stack import StackConfig
 from talos_tenants.talos import identity
-from talos_tenants.talos.secrets import derive_identity
+from talos_tenants.talos.secrets import check_seed, derive_identity
+from talos_tenants.trees import dig
+
+
+def _seed_problems(config: StackConfig, secrets: dict[str, str]) -> Iterator[Problem]:
+    pki = dig(config.settings, "cluster", "pki")
+    needed = {
+        "seed": "cluster" in config.settings and dig(pki, "source", default="seed") == "seed",
+        "nextSeed": dig(pki, "rotation", "of") == "seed",
+    }
+    for key in filter(needed.__getitem__, needed):
+        try:
+            check_seed(key, secrets.get(key))
+        except Refused as refused:
+            yield from refused.problems
 
 
 class _Survey:
@@ -34,14 +50,20 @@ class _Survey:
         self.site = fleet.site(stack)
         self.context = fleet.platform.context_of(self.site.management_name)
         self.joined: dict[str, str] = {}
-        self.plan = plan_stack(self.site, config, self._parent)
-        if problems := list(cloud.missing_sdks(self.plan.pools.values())):
+        problems = [*missing_secrets(config.settings, secrets), *_seed_problems(config, secrets)]
+        try:
+            self.plan = plan_stack(self.site, config, self._parent)
+        except Refused as refused:
+            raise Refused([*refused.problems, *problems]) from None
+        if problems := [*problems, *cloud.missing_sdks(self.plan.pools.values())]:
             raise Refused(problems)
         deployed = self._connect()
         problems = preflight.live_problems(deployed, self.plan)
         self.pki = None
         try:
-            self.pki = self.plan.cluster and self._pki(deployed, self.plan.cluster, secrets, verify=not problems)
+            self.pki = self.plan.cluster and self._pki(
+                deployed, self.plan.cluster, secrets, verify=not problems
+            )
         except Refused as refused:
             problems += refused.problems
         if problems:
@@ -60,7 +82,9 @@ class _Survey:
         self.joined[identity.ADMIN_KUBECONFIG.name] = admin.get("admin.conf", "")
         return record
 
-    def _pki(self, deployed: Deployed, cluster: ClusterPlan, secrets: dict[str, str], *, verify: bool) -> PlannedPki:
+    def _pki(
+        self, deployed: Deployed, cluster: ClusterPlan, secrets: dict[str, str], *, verify: bool
+    ) -> PlannedPki:
         settings, name, next_seed = cluster.settings.pki, cluster.record.name, secrets.get("nextSeed")
         check = partial(preflight.check_identity, deployed.get("Cluster", name))
         source = deployed.existing_secrets(name) if settings.source == "existing" else secrets.get("seed", "")
@@ -68,7 +92,9 @@ class _Survey:
             values = derive_identity(settings, self.site.namespace, name, (), source, next_seed)
             if verify:
                 check(values[identity.CA_BUNDLE.name])
-        return PlannedPki(self.site.namespace, name, settings, source, next_seed, cluster.record.protected, check)
+        return PlannedPki(
+            self.site.namespace, name, settings, source, next_seed, cluster.record.protected, check
+        )
 
 
 class Tenant(pulumi.ComponentResource):
@@ -91,16 +117,22 @@ class Tenant(pulumi.ComponentResource):
             except Refused as refused:
                 raise Refused(fleet.locate(stack, refused.problems)) from None
         # Policy plans from these inputs, so a mandatory rule stops the run before any child exists.
-        judged = {"settings": json.dumps(config.settings, sort_keys=True), "secrets": sorted(config.secrets)}
+        judged = {"settings": json.dumps(config.settings, sort_keys=True), "foreign": list(config.foreign)}
         super().__init__("talos-tenants:index:Tenant", name, judged, opts)
 
         plan, own = survey.plan, pulumi.ResourceOptions(parent=self)
         provider = kubernetes.provider(name, survey.context, plan.site.management_name, own)
         self._children = pulumi.ResourceOptions(parent=self, providers=[provider])
         self._own_name, self._provider_of_children = name, provider
-        self.outputs = {"clusterName": plan.record.name, "namespace": plan.record.namespace, "endpoint": plan.record.url}
+        self.outputs = {
+            "clusterName": plan.record.name,
+            "namespace": plan.record.namespace,
+            "endpoint": plan.record.url,
+        }
         named = {key: value for key, value in secrets.items() if key.startswith("secrets.")}
-        inputs: dict[str, pulumi.Input[str]] = {key: pulumi.Output.secret(value) for key, value in (named | survey.joined).items()}
+        inputs: dict[str, pulumi.Input[str]] = {
+            key: pulumi.Output.secret(value) for key, value in (named | survey.joined).items()
+        }
         after: list[pulumi.Input[pulumi.Resource]] = []
         if plan.cluster and survey.pki:
             inputs, after = self._control_plane(plan.cluster, survey, inputs)
@@ -123,25 +155,40 @@ class Tenant(pulumi.ComponentResource):
         }
         return dict(plane.planned.inputs), plane.planned.last
 
-    def _pools(self, plan: StackPlan, inputs: dict[str, pulumi.Input[str]], after: list[pulumi.Input[pulumi.Resource]]) -> None:
+    def _pools(
+        self,
+        plan: StackPlan,
+        inputs: dict[str, pulumi.Input[str]],
+        after: list[pulumi.Input[pulumi.Resource]],
+    ) -> None:
         name = self._own_name
         with reported():
             register_schematics(pool.pool.schematic for pool in plan.pools.values() if not pool.pin)
         images = {
-            volume.key: TalosImage(f"{name}-image-{volume.key}", replace(volume, key="volume"), inputs, after, self._children)
+            volume.key: TalosImage(
+                f"{name}-image-{volume.key}", replace(volume, key="volume"), inputs, after, self._children
+            )
             for volume in plan.images
         }
         pools = {}
         for key, pool in plan.pools.items():
             disks = [resource for volume in pool.machines.images for resource in images[volume.key].resources]
-            pools[key] = NodePool(f"{name}-pool-{key}", PlannedPool(pool, inputs, [*after, *disks]), self._children)
+            pools[key] = NodePool(
+                f"{name}-pool-{key}", PlannedPool(pool, inputs, [*after, *disks]), self._children
+            )
 
-        registrar = Registrar(self, name, after, protect=plan.record.protected, provider=self._provider_of_children)
+        registrar = Registrar(
+            self, name, after, protect=plan.record.protected, provider=self._provider_of_children
+        )
         registrar.then([resource for pool in pools.values() for resource in pool.resources])
         registrar.all(plan.autoscalers, inputs)
         if plan.cluster:
             registrar.all([plan.cluster.latch], inputs)
         self.outputs["pools"] = {key: pool.summary for key, pool in pools.items()}
-        by_hand = {key: pool.machine_configs for key, pool in pools.items() if plan.pools[key].backend.replacement == "by-hand"}
+        by_hand = {
+            key: pool.machine_configs
+            for key, pool in pools.items()
+            if plan.pools[key].backend.replacement == "by-hand"
+        }
         if by_hand:
             self.outputs["machineConfigs"] = pulumi.Output.secret(by_hand)

@@ -10,10 +10,10 @@ from typing import Any, ClassVar, TypeVar
 from talos_tenants.backends.contract import Backend, Configs, Pool
 from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Arch, BackendSettings, Image
 from talos_tenants.late import Computed, Text, digest, fill
+from talos_tenants.manifests.api_server import admin_kubeconfig
 from talos_tenants.manifests.autoscaler import autoscaler
 from talos_tenants.manifests.objects import EXTERNAL, Object, Stage, Stamp
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY
-from talos_tenants.manifests.api_server import admin_kubeconfig
 from talos_tenants.spec.fields import REQUIRED, Name, Token, setting
 from talos_tenants.spec.problems import Problem, refuse
 from talos_tenants.spec.units import format_seconds
@@ -108,7 +108,11 @@ class CloudBackend(Backend[C]):
         if self.image(pool) is None:
             address = pool.schematic.image_url(self.image_file.format(arch=pool.backend.arch))
             extensions = ", ".join(pool.talos.extensions) or "no extensions"
-            register = f"Register the schematic at {pool.schematic.factory}, then download" if pool.schematic.text else "Download"
+            register = (
+                f"Register the schematic at {pool.schematic.factory}, then download"
+                if pool.schematic.text
+                else "Download"
+            )
             yield pool.problem(
                 "backend.location",
                 f"{pool.backend.location} has no {pool.backend.arch} image of Talos {pool.schematic.version} with "
@@ -181,7 +185,9 @@ class CloudBackend(Backend[C]):
             objects.append(Object(key, stamp.secret(name, files, namespace=namespace), Stage.INPUTS))
         if driver.mounts_credentials:
             volumes[CREDENTIALS] = secret
-        timeouts = [pool.settings.autoscaling.provision_timeout for pool, _ in pools if pool.settings.autoscaling]
+        timeouts = [
+            pool.settings.autoscaling.provision_timeout for pool, _ in pools if pool.settings.autoscaling
+        ]
         args = [f"--cloud-provider={self.provider}", *driver.args]
         return objects + autoscaler(
             stamp,
@@ -192,7 +198,9 @@ class CloudBackend(Backend[C]):
             [*args, f"--max-node-provision-time={format_seconds(max(timeouts, default=1800))}"],
             env=driver.env,
             mounts=[{"name": path[5:], "mountPath": path, "readOnly": True} for path in volumes],
-            volumes=[{"name": path[5:], "secret": {"secretName": source}} for path, source in volumes.items()],
+            volumes=[
+                {"name": path[5:], "secret": {"secretName": source}} for path, source in volumes.items()
+            ],
             inputs=driver.files,
             namespace=namespace,
             kubeconfig_secret=name if KUBECONFIG_KEY in files else None,

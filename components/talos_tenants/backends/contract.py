@@ -60,14 +60,20 @@ class Pool(Generic[S]):
 
     @property
     def labels(self) -> dict[str, str]:
-        return {**self.settings.labels, **{f"node-role.kubernetes.io/{role}": "" for role in self.settings.roles}}
+        return {
+            **self.settings.labels,
+            **{f"node-role.kubernetes.io/{role}": "" for role in self.settings.roles},
+        }
 
     @property
     def credentials(self) -> tuple[str, str] | None:
         """The namespace and name of the location's Secret."""
         if self.location is None:
             return None
-        return self.location.credentials.namespace or self.site.namespace, self.location.credentials.secret_name
+        return (
+            self.location.credentials.namespace or self.site.namespace,
+            self.location.credentials.secret_name,
+        )
 
     def stamp(self) -> Stamp:
         stamp = Stamp(self.site, self.cluster.name, self.settings.moved_to)

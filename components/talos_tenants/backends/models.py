@@ -2,7 +2,18 @@
 
 from typing import Annotated, Literal
 
-from talos_tenants.spec.fields import REQUIRED, Cidr, Globs, Model, Name, ObjectName, Text, Unordered, Version, setting
+from talos_tenants.spec.fields import (
+    REQUIRED,
+    Cidr,
+    Globs,
+    Model,
+    Name,
+    ObjectName,
+    Text,
+    Unordered,
+    Version,
+    setting,
+)
 from talos_tenants.spec.talos import Extension
 
 Arch = Literal["amd64", "arm64"]
@@ -31,7 +42,9 @@ class Image(Model):
 
 
 class Credentials(Model):
-    secret_name: ObjectName = setting(REQUIRED, "The Secret that the autoscaler reads.", "A change applies in place.")
+    secret_name: ObjectName = setting(
+        REQUIRED, "The Secret that the autoscaler reads.", "A change applies in place."
+    )
     namespace: Name | None = setting(
         None, "Required for a platform location; a tenant's is its own.", "A change applies in place."
     )

@@ -95,7 +95,10 @@ class _GrantsByType:
     def validate(value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        return {kind: {**(g or {}), "type": kind} if isinstance(g, dict | None) else g for kind, g in value.items()}
+        return {
+            kind: {**(g or {}), "type": kind} if isinstance(g, dict | None) else g
+            for kind, g in value.items()
+        }
 
     @staticmethod
     def one(value: Any) -> Any:

@@ -41,5 +41,7 @@ def register(registrar: Registrar, resources: Sequence[CloudResource], inputs: I
             retain_on_delete=registrar.handed_over or None,
         )
         args = linked(bind(resource.args, inputs))
-        made[resource.key] = getattr(import_module(module), name)(f"{registrar.name}-{resource.key}", **args, opts=opts)
+        made[resource.key] = getattr(import_module(module), name)(
+            f"{registrar.name}-{resource.key}", **args, opts=opts
+        )
     registrar.then([item for item in made.values() if not isinstance(item, pulumi.ProviderResource)])

@@ -12,7 +12,9 @@ from talos_tenants.engine.values import Inputs, bind
 from talos_tenants.manifests.objects import Object, Stage
 
 
-def provider(name: str, context: str, identifier: str, opts: pulumi.ResourceOptions) -> pulumi_kubernetes.Provider:
+def provider(
+    name: str, context: str, identifier: str, opts: pulumi.ResourceOptions
+) -> pulumi_kubernetes.Provider:
     # From 4.29, taking back an object that exists has to be asked for.
     can_upsert = "upsert_existing_objects" in inspect.signature(pulumi_kubernetes.ProviderArgs).parameters
     upsert: dict[str, Any] = {"upsert_existing_objects": True} if can_upsert else {}
@@ -35,11 +37,17 @@ class Resource(pulumi.CustomResource):
     spec: pulumi.Output[dict[str, Any]]
     data: pulumi.Output[dict[str, str]]
 
-    def __init__(self, name: str, api_version: str, kind: str, props: dict[str, Any], opts: pulumi.ResourceOptions) -> None:
+    def __init__(
+        self, name: str, api_version: str, kind: str, props: dict[str, Any], opts: pulumi.ResourceOptions
+    ) -> None:
         secret = ["data"] if kind == "Secret" else None
-        opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(version=get_version(), additional_secret_outputs=secret))
+        opts = pulumi.ResourceOptions.merge(
+            opts, pulumi.ResourceOptions(version=get_version(), additional_secret_outputs=secret)
+        )
         group = "core/v1" if api_version == "v1" else api_version
-        super().__init__(f"kubernetes:{group}:{kind}", name, {"metadata": None, "spec": None, "data": None, **props}, opts)
+        super().__init__(
+            f"kubernetes:{group}:{kind}", name, {"metadata": None, "spec": None, "data": None, **props}, opts
+        )
 
 
 class Registrar:
@@ -86,4 +94,6 @@ class Registrar:
             protect=True if self.protect and item.irreplaceable else None,
             retain_on_delete=True if item.retained or self.handed_over else None,
         )
-        return Resource(f"{self.name}-{item.key}", item.body["apiVersion"], item.kind, bind(item.body, inputs), opts)
+        return Resource(
+            f"{self.name}-{item.key}", item.body["apiVersion"], item.kind, bind(item.body, inputs), opts
+        )

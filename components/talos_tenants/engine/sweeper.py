@@ -30,11 +30,17 @@ class SweeperProvider(dynamic.ResourceProvider):
 
         api, namespace, cluster = Api.connect(_props["context"]), _props["namespace"], _props["cluster"]
         if api.items(CONFIG_MAP, namespace, f"{CLUSTER}={cluster},{POOL}"):
-            raise pulumi.RunError(f"{cluster} still has pools, so it and its volumes stay. Destroy those first.")
+            raise pulumi.RunError(
+                f"{cluster} still has pools, so it and its volumes stay. Destroy those first."
+            )
         for item in leftovers(api, namespace, cluster):
             api.delete(item)
 
 
 class Sweeper(dynamic.Resource, module="talos-tenants", name="Sweeper"):
-    def __init__(self, name: str, context: str, namespace: str, cluster: str, opts: pulumi.ResourceOptions) -> None:
-        super().__init__(SweeperProvider(), name, {"context": context, "namespace": namespace, "cluster": cluster}, opts)
+    def __init__(
+        self, name: str, context: str, namespace: str, cluster: str, opts: pulumi.ResourceOptions
+    ) -> None:
+        super().__init__(
+            SweeperProvider(), name, {"context": context, "namespace": namespace, "cluster": cluster}, opts
+        )

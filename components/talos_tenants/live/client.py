@@ -43,7 +43,11 @@ def secret_data(secret: Tree) -> dict[str, str]:
 
 def _find_context(context: str) -> SingleConfig:
     """As kubectl does, over every file of KUBECONFIG."""
-    paths = [Path(p).expanduser() for p in (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep) if p]
+    paths = [
+        Path(p).expanduser()
+        for p in (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
+        if p
+    ]
     known: list[str] = []
     for path in filter(Path.is_file, paths):
         try:
@@ -72,7 +76,9 @@ class Api:
     @staticmethod
     def path(kind: Kind, namespace: str | None = None, name: str | None = None) -> str:
         root = "/api/v1" if kind[0] == "v1" else f"/apis/{kind[0]}"
-        return "/".join([root, *(["namespaces", namespace] if namespace else []), plural(kind[1]), *filter(None, [name])])
+        return "/".join(
+            [root, *(["namespaces", namespace] if namespace else []), plural(kind[1]), *filter(None, [name])]
+        )
 
     def request(self, method: str, path: str, body: Any = None, media: str = "json", **params: str) -> Tree:
         try:
@@ -84,12 +90,16 @@ class Api:
                 headers={"Content-Type": f"application/{media}", "Accept": "application/json"},
             )
         except (httpx2.HTTPError, ConfigError) as error:
-            raise ApiError(0, f"the context {self.context} does not answer ({error}). Check it, and run again.") from None
+            raise ApiError(
+                0, f"the context {self.context} does not answer ({error}). Check it, and run again."
+            ) from None
         is_json = response.headers.get("Content-Type", "").startswith("application/json")
         answer: Tree = response.json() if is_json else {}
         if response.status_code >= 400:
             reason = answer.get("message") or f"HTTP {response.status_code} for {path}"
-            raise ApiError(response.status_code, f"{self.context} answered: {reason}. See `tenantctl doctor`.")
+            raise ApiError(
+                response.status_code, f"{self.context} answered: {reason}. See `tenantctl doctor`."
+            )
         return answer
 
     def _unless_missing(self, method: str, path: str, body: Any = None, **params: str) -> Tree | None:
@@ -117,10 +127,14 @@ class Api:
         return self.path((body["apiVersion"], body["kind"]), metadata.get("namespace"), metadata["name"])
 
     def create(self, body: Tree) -> Tree:
-        return self.request("POST", self.path((body["apiVersion"], body["kind"]), dig(body, "metadata", "namespace")), body)
+        return self.request(
+            "POST", self.path((body["apiVersion"], body["kind"]), dig(body, "metadata", "namespace")), body
+        )
 
     def apply(self, body: Tree, manager: str = FIELD_MANAGER) -> Tree:
-        return self.request("PATCH", self._address(body), body, "apply-patch+yaml", fieldManager=manager, force="true")
+        return self.request(
+            "PATCH", self._address(body), body, "apply-patch+yaml", fieldManager=manager, force="true"
+        )
 
     def patch(self, body: Tree, patch: Tree, subresource: str = "", manager: str = FIELD_MANAGER) -> Tree:
         path = f"{self._address(body)}/{subresource}".rstrip("/")

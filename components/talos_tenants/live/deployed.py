@@ -38,7 +38,9 @@ class Deployed:
         return self.api.get(self.kind(kind) if isinstance(kind, str) else kind, self.site.namespace, name)
 
     def items(self, kind: Kind | str, selector: str = "") -> list[Tree]:
-        return self.api.items(self.kind(kind) if isinstance(kind, str) else kind, self.site.namespace, selector)
+        return self.api.items(
+            self.kind(kind) if isinstance(kind, str) else kind, self.site.namespace, selector
+        )
 
     def running(self, record: ClusterRecord) -> ClusterRecord | None:
         """The record with the version that runs, or None if none ever has."""
@@ -60,7 +62,9 @@ class Deployed:
         wanted, behind = identity_of(record.pki), []
         for pool in self.pools(record.name):
             machines = self.get("MachineDeployment", f"{record.name}-{pool.name}")
-            done = machines is None or (annotation(machines, IDENTITY) == wanted and self.is_rolled_out(machines))
+            done = machines is None or (
+                annotation(machines, IDENTITY) == wanted and self.is_rolled_out(machines)
+            )
             if pool.identity != wanted or not done:
                 behind.append(pool)
         return behind
@@ -77,7 +81,10 @@ class Deployed:
         return ClusterRecord.from_json(values.pop("cluster.json")), values
 
     def existing_secrets(self, cluster: str) -> ExistingSecrets:
-        wanted = {"talos-ca": ("tls.crt", "tls.key"), "talos-secrets": ("token", "bootstrapToken", "clusterId", "clusterSecret")}
+        wanted = {
+            "talos-ca": ("tls.crt", "tls.key"),
+            "talos-secrets": ("token", "bootstrapToken", "clusterId", "clusterSecret"),
+        }
         found = []
         for suffix, keys in wanted.items():
             data = secret_data(self.get(SECRET, name := f"{cluster}-{suffix}") or {})

@@ -68,7 +68,11 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[Path, Object]
         if release := annotation(live, HELM_RELEASE):
             message = f"the Helm release {release} owns {what}. Adopt it with `tenantctl import`, or choose another name."
         elif owner:
-            way_out = f"To move a pool, set its movedTo in {owner} first" if path[:1] == ("nodePools",) else "Choose another name"
+            way_out = (
+                f"To move a pool, set its movedTo in {owner} first"
+                if path[:1] == ("nodePools",)
+                else "Choose another name"
+            )
             message = f"the stack {owner} owns {what}. {way_out}."
         else:
             message = f"{what} exists, and no stack made it. Remove it, or choose another name."
@@ -85,7 +89,9 @@ def _clusters_of_stack(deployed: Deployed) -> list[Tree]:
         return deployed.items("Cluster", selector)
 
 
-def _cluster_problems(deployed: Deployed, plan: StackPlan, old: ClusterRecord, pools: list[PoolRecord]) -> Iterator[Problem]:
+def _cluster_problems(
+    deployed: Deployed, plan: StackPlan, old: ClusterRecord, pools: list[PoolRecord]
+) -> Iterator[Problem]:
     new = plan.record
     if plan.cluster is None:
         yield from changes.cluster_removal(old, {pool.stack for pool in pools} - {old.stack})
@@ -95,7 +101,9 @@ def _cluster_problems(deployed: Deployed, plan: StackPlan, old: ClusterRecord, p
     yield from changes.cluster_changes(running, new, pools)
     if changes.needs_every_pool(old.pki, new.pki) and (behind := deployed.pools_behind(old)):
         names = listing(f"{pool.name} (stack {pool.stack})" for pool in behind)
-        message = f"the last step has not reached {names}. Run `pulumi up` there with the previous settings first."
+        message = (
+            f"the last step has not reached {names}. Run `pulumi up` there with the previous settings first."
+        )
         yield Problem(("cluster", "pki"), message, changes.RULE)
 
 
@@ -118,7 +126,9 @@ def _pin_problems(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
             kinds = ((INFRASTRUCTURE, "KubevirtMachineTemplate"), BOOTSTRAP_KINDS[pin.bootstrap])
             for kind, name in zip(kinds, (pin.machine_template, pin.config_template), strict=True):
                 if deployed.get(kind, name) is None:
-                    yield pool.pool.problem("pin", f"the {kind[1]} {name} is gone. Remove the pin, which rolls the pool.")
+                    yield pool.pool.problem(
+                        "pin", f"the {kind[1]} {name} is gone. Remove the pin, which rolls the pool."
+                    )
 
 
 def live_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
@@ -134,5 +144,8 @@ def live_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
         elif pool.stack == stack:
             problems += _removal_problems(deployed, pool)
     # One refusal per setting is enough to act on.
-    foreign = {problem.path: problem for problem in reversed(list(ownership_problems(deployed, plan.placed_objects())))}
+    foreign = {
+        problem.path: problem
+        for problem in reversed(list(ownership_problems(deployed, plan.placed_objects())))
+    }
     return [*problems, *foreign.values(), *_pin_problems(deployed, plan)]

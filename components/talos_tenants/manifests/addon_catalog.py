@@ -78,7 +78,10 @@ def _cilium(context: Context) -> Tree:
         return values
     # Talos mounts the cgroups itself, and lets no workload load kernel modules.
     agent = "CHOWN KILL NET_ADMIN NET_RAW IPC_LOCK SYS_ADMIN SYS_RESOURCE DAC_OVERRIDE FOWNER SETGID SETUID"
-    capabilities = {"ciliumAgent": agent.split(), "cleanCiliumState": ["NET_ADMIN", "SYS_ADMIN", "SYS_RESOURCE"]}
+    capabilities = {
+        "ciliumAgent": agent.split(),
+        "cleanCiliumState": ["NET_ADMIN", "SYS_ADMIN", "SYS_RESOURCE"],
+    }
     return values | {
         "kubeProxyReplacement": True,
         "ipam": {"mode": "kubernetes"},
@@ -91,7 +94,11 @@ def _cilium(context: Context) -> Tree:
 def _coredns(context: Context) -> Tree:
     values = {"service": {"clusterIP": context.cluster.dns_address}}
     conventional = {"service": {"name": "kube-dns"}, "k8sAppLabelOverride": "kube-dns", "replicaCount": 2}
-    return values if context.site.is_cozystack else deep_merge(values, conventional, {"fullnameOverride": "coredns"})
+    return (
+        values
+        if context.site.is_cozystack
+        else deep_merge(values, conventional, {"fullnameOverride": "coredns"})
+    )
 
 
 def _snapshots(context: Context) -> Tree:
@@ -154,7 +161,9 @@ def _monitoring(context: Context) -> Tree:
     return {
         "vmagent": {
             "externalLabels": {"cluster": cluster, "tenant": tenant},
-            "remoteWrite": {"url": f"http://{context.monitoring_host('vminsert-shortterm')}:8480/insert/0/prometheus"},
+            "remoteWrite": {
+                "url": f"http://{context.monitoring_host('vminsert-shortterm')}:8480/insert/0/prometheus"
+            },
         },
         "fluent-bit": {"config": {"outputs": output, "filters": filters}},
     }
@@ -169,7 +178,9 @@ def _log_agent(_: Context) -> Tree:
 def _vertical_autoscaler(context: Context) -> Tree:
     if not (context.site.is_cozystack and "monitoringAgents" in context.enabled):
         return {}
-    selector = f'job="kube-state-metrics", tenant="{context.cluster.namespace}", cluster="{context.cluster.name}"'
+    selector = (
+        f'job="kube-state-metrics", tenant="{context.cluster.namespace}", cluster="{context.cluster.name}"'
+    )
     address = f"http://{context.monitoring_host('vmselect-shortterm')}:8481/select/0/prometheus/"
     history = {"prometheus-address": address, "metric-for-pod-labels": f"kube_pod_labels{{{selector}}}[8d]"}
     return {"recommender": {"extraArgs": {"storage": "prometheus", **history}}}

@@ -52,13 +52,17 @@ def addon_problems(context: Context) -> Iterator[Problem]:
         message = "the Gateway API and the mesh rest on Cilium. Enable it, or turn those off."
         yield Problem((*_PATH, "cilium"), message)
     if context.site.is_cozystack and "csi" in enabled and "snapshotCrds" not in enabled:
-        yield Problem((*_PATH, "snapshotCrds"), "Cozystack's CSI chart needs these. Enable them, or disable csi.")
+        yield Problem(
+            (*_PATH, "snapshotCrds"), "Cozystack's CSI chart needs these. Enable them, or disable csi."
+        )
     ingress, here = settings.ingress_nginx, (*_PATH, "ingressNginx")
     if "ingressNginx" in enabled and ingress.expose == "loadBalancer":
         if "cloudController" not in enabled:
             yield Problem(here, "nothing would serve its LoadBalancer Service. Enable cloudController.")
         if ingress.hosts:
-            yield Problem((*here, "hosts"), "only a proxied ingress takes hosts. Remove them, or expose: proxied.")
+            yield Problem(
+                (*here, "hosts"), "only a proxied ingress takes hosts. Remove them, or expose: proxied."
+            )
     own = {name: chart for name, chart in settings.charts.items() if chart.enabled is not False}
     for name, chart in own.items():
         if any(name in (release.name, *release.switches) for release in RELEASES):
@@ -114,7 +118,9 @@ def _upstream(stamp: Stamp, name: str, source: Upstream, values: Tree, after: li
     reference = {"kind": "HelmRepository", "name": f"{stamp.cluster}-{name}"}
     chart = {"spec": {"chart": source.chart, "version": source.version, "sourceRef": reference}}
     return [
-        Object(f"addon-{name}", stamp.body(FLUX_SOURCE, "HelmRepository", reference["name"], spec=repository)),
+        Object(
+            f"addon-{name}", stamp.body(FLUX_SOURCE, "HelmRepository", reference["name"], spec=repository)
+        ),
         *_helm_release(stamp, name, {"chart": chart, "targetNamespace": source.namespace}, values, after),
     ]
 
@@ -174,7 +180,9 @@ def ingress_proxy(stamp: Stamp, context: Context) -> list[Object]:
             for scheme, port in reversed(ports.items())
         ],
     }
-    objects = [Object("ingress", stamp.body("v1", "Service", name, labels=labels, annotations=NO_WAIT, spec=service))]
+    objects = [
+        Object("ingress", stamp.body("v1", "Service", name, labels=labels, annotations=NO_WAIT, spec=service))
+    ]
     if not ingress.hosts:
         return objects
 
@@ -185,12 +193,16 @@ def ingress_proxy(stamp: Stamp, context: Context) -> list[Object]:
     nginx = {"ssl-passthrough": "true", "ssl-redirect": "false", "backend-protocol": "AUTO_HTTP"}
     if site.is_cozystack:
         # Upstream's controller refuses snippets, so there plain HTTP is redirected instead.
-        upstream = f'set $proxy_upstream_name "{site.namespace}-{name}-80"; set $proxy_host $proxy_upstream_name;'
+        upstream = (
+            f'set $proxy_upstream_name "{site.namespace}-{name}-80"; set $proxy_host $proxy_upstream_name;'
+        )
         nginx["configuration-snippet"] = f"if ($scheme = http) {{ {upstream} }}"
     else:
         nginx, ports = {"ssl-passthrough": "true", "force-ssl-redirect": "true"}, {"https": 443}
     annotations = {f"nginx.ingress.kubernetes.io/{key}": value for key, value in nginx.items()}
-    rules = [{"host": host, "http": {"paths": [*map(path, ports.values())]}} for host in sorted(ingress.hosts)]
+    rules = [
+        {"host": host, "http": {"paths": [*map(path, ports.values())]}} for host in sorted(ingress.hosts)
+    ]
     spec = compact({"ingressClassName": site.management.ingress_class, "rules": rules})
     body = stamp.body(
         "networking.k8s.io/v1", "Ingress", name, labels=labels, annotations=annotations | NO_WAIT, spec=spec

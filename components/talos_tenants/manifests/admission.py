@@ -22,13 +22,22 @@ def _policy(stamp: Stamp, name: str, policy: Tree, binding: Tree) -> list[Object
     binding = {"policyName": name, "validationActions": ["Deny"], **binding}
     kind = "ValidatingAdmissionPolicy"
     return [
-        Object(name, stamp.body(API, kind, name, namespace=None, spec={"failurePolicy": "Fail", **policy}), Stage.MAIN),
+        Object(
+            name,
+            stamp.body(API, kind, name, namespace=None, spec={"failurePolicy": "Fail", **policy}),
+            Stage.MAIN,
+        ),
         Object(name, stamp.body(API, f"{kind}Binding", name, namespace=None, spec=binding)),
     ]
 
 
 def _matching(group: str, resource: str, *operations: str, **more: Any) -> Tree:
-    rule = {"apiGroups": [group], "apiVersions": ["*"], "operations": list(operations), "resources": [resource]}
+    rule = {
+        "apiGroups": [group],
+        "apiVersions": ["*"],
+        "operations": list(operations),
+        "resources": [resource],
+    }
     # Written out, because the server fills them in and treats the whole block as one value.
     defaults = {"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}}
     return {**defaults, "resourceRules": [{**rule, "scope": "*"}], **more}
@@ -38,7 +47,9 @@ def deletion_guard(stamp: Stamp) -> list[Object]:
     """Refuses to delete a cluster's latch while a pool of another stack joins that cluster."""
     policy = {
         "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
-        "matchConstraints": _matching("", "configmaps", "DELETE", objectSelector={"matchLabels": {LATCH: "true"}}),
+        "matchConstraints": _matching(
+            "", "configmaps", "DELETE", objectSelector={"matchLabels": {LATCH: "true"}}
+        ),
         "validations": [
             {
                 "expression": f"params.metadata.labels['{JOINS}'] != oldObject.metadata.labels['{CLUSTER}']",
@@ -48,13 +59,17 @@ def deletion_guard(stamp: Stamp) -> list[Object]:
         ],
     }
     joined = {"matchExpressions": [{"key": JOINS, "operator": "Exists"}]}
-    return _policy(stamp, DELETION_GUARD, policy, {"paramRef": {"selector": joined, "parameterNotFoundAction": "Allow"}})
+    return _policy(
+        stamp, DELETION_GUARD, policy, {"paramRef": {"selector": joined, "parameterNotFoundAction": "Allow"}}
+    )
 
 
 def _literal(value: Any) -> str:
     """CEL wants the entries of a literal to have one type, which `dyn` gives them."""
     if isinstance(value, dict):
-        return "dyn({" + ", ".join(f"{json.dumps(key)}: {_literal(item)}" for key, item in value.items()) + "})"
+        return (
+            "dyn({" + ", ".join(f"{json.dumps(key)}: {_literal(item)}" for key, item in value.items()) + "})"
+        )
     if isinstance(value, list):
         return f"dyn([{', '.join(map(_literal, value))}])"
     return f"dyn({json.dumps(value)})"
@@ -64,12 +79,18 @@ def scheduling_guard(stamp: Stamp, namespace: str, allowed: dict[str, Scheduling
     """Compares the fields that decide which nodes a pod may use."""
     fields: dict[str, Any] = {"nodeSelector": {}, "tolerations": [], "affinity.nodeAffinity": {}}
     placements = [placement_of(scheduling, {}) for scheduling in allowed.values()]
-    permitted = [[dig(found, *name.split("."), default=empty) for name, empty in fields.items()] for found in placements]
+    permitted = [
+        [dig(found, *name.split("."), default=empty) for name, empty in fields.items()]
+        for found in placements
+    ]
     objects = []
     for (group, resource), pod in _POD_SPECS.items():
 
         def placement(root: str, pod: str = pod) -> str:
-            reads = (f"{root}.?{f'{pod}.{name}'.replace('.', '.?')}.orValue({_literal(empty)})" for name, empty in fields.items())
+            reads = (
+                f"{root}.?{f'{pod}.{name}'.replace('.', '.?')}.orValue({_literal(empty)})"
+                for name, empty in fields.items()
+            )
             return f"[{', '.join(f'dyn({read})' for read in reads)}]"
 
         # An adopted object keeps the placement that it came with.

@@ -71,7 +71,9 @@ def config_files(site: Site, cluster: ClusterRecord, settings: ClusterSettings) 
     files = []
     if settings.oidc:
         content = authentication_config(site, cluster, settings.oidc)
-        files.append(ConfigFile("authentication-config", "oidc-authn-config", content, "--authentication-config"))
+        files.append(
+            ConfigFile("authentication-config", "oidc-authn-config", content, "--authentication-config")
+        )
     if settings.audit:
         rules = [rule.model_dump(by_alias=True, exclude_defaults=True) for rule in settings.audit.rules]
         policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules}

@@ -44,7 +44,9 @@ def cloud_controller(stamp: Stamp, cluster: str, values: Tree) -> list[Object]:
     )
     name, config_name = f"{cluster}-kccm", f"{cluster}-cloud-config"
     return [
-        Object("kccm", stamp.body("v1", "ConfigMap", config_name, data={"cloud-config": Computed(config, dump)})),
+        Object(
+            "kccm", stamp.body("v1", "ConfigMap", config_name, data={"cloud-config": Computed(config, dump)})
+        ),
         *controller(
             stamp,
             "kccm",

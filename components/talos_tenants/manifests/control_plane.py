@@ -70,7 +70,9 @@ def cluster_objects(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
             "pods": {"cidrBlocks": [cluster.pod_cidr]},
             "services": {"cidrBlocks": [cluster.service_cidr]},
         },
-        "controlPlaneRef": profile.reference(profile.control_plane_api, "KamajiControlPlane", name, cluster.namespace),
+        "controlPlaneRef": profile.reference(
+            profile.control_plane_api, "KamajiControlPlane", name, cluster.namespace
+        ),
         "infrastructureRef": profile.reference(INFRASTRUCTURE, "KubevirtCluster", name, cluster.namespace),
     }
     annotations = {
@@ -181,7 +183,9 @@ def _network(site: Site, cluster: ClusterRecord, settings: ClusterSettings) -> T
     )
 
 
-def _deployment(site: Site, cluster: ClusterRecord, settings: ClusterSettings, files: list[ConfigFile]) -> Tree:
+def _deployment(
+    site: Site, cluster: ClusterRecord, settings: ClusterSettings, files: list[ConfigFile]
+) -> Tree:
     signer = container(
         site,
         "talos-csr-signer",
@@ -233,7 +237,9 @@ def kamaji_control_plane(
         "registry": sources.image(site.management, sources.KUBERNETES_REGISTRY),
         "dataStoreName": cluster.data_store,
         "dataStoreSchema": cluster.data_store_schema,
-        "dataStoreUsername": settings.adopted.data_store_username if settings.adopted else cluster.data_store_schema,
+        "dataStoreUsername": settings.adopted.data_store_username
+        if settings.adopted
+        else cluster.data_store_schema,
         "apiServer": compact(api_server),
         "controllerManager": _component(site, wanted.controller_manager, "t1.micro"),
         "scheduler": _component(site, wanted.scheduler, "t1.micro"),

@@ -13,19 +13,27 @@ def _only_there(site: Site, labels: dict[str, str]) -> dict[str, str]:
 
 
 def application_labels(site: Site, cluster: str) -> dict[str, str]:
-    application = {"group": "apps.cozystack.io", "kind": "Kubernetes", "name": cluster.removeprefix("kubernetes-")}
+    application = {
+        "group": "apps.cozystack.io",
+        "kind": "Kubernetes",
+        "name": cluster.removeprefix("kubernetes-"),
+    }
     return _only_there(site, {f"apps.cozystack.io/application.{key}": v for key, v in application.items()})
 
 
 def tenant_resource_labels(site: Site, cluster: str) -> dict[str, str]:
-    return _only_there(site, {**application_labels(site, cluster), "internal.cozystack.io/tenantresource": "true"})
+    return _only_there(
+        site, {**application_labels(site, cluster), "internal.cozystack.io/tenantresource": "true"}
+    )
 
 
 def allowed_to(site: Site, target: str) -> dict[str, str]:
     return _only_there(site, {f"policy.cozystack.io/allow-to-{target}": "true"})
 
 
-def workload_monitor(stamp: Stamp, name: str, kind: str, selector: dict[str, str], **counts: int) -> list[Object]:
+def workload_monitor(
+    stamp: Stamp, name: str, kind: str, selector: dict[str, str], **counts: int
+) -> list[Object]:
     if not stamp.site.is_cozystack:
         return []
     spec = {"kind": "kubernetes", "type": kind, "selector": selector, **counts}

@@ -114,7 +114,12 @@ def csi_node(site: Site, cluster: ClusterRecord) -> list[Tree]:
         host_path("devices", "/dev", "Directory"),
         host_path("udev", "/run/udev"),
     ]
-    pod = {"serviceAccountName": name, "affinity": ON_VMS_ONLY, "containers": [driver, registrar], "volumes": volumes}
+    pod = {
+        "serviceAccountName": name,
+        "affinity": ON_VMS_ONLY,
+        "containers": [driver, registrar],
+        "volumes": volumes,
+    }
     driver_spec = {"attachRequired": True, "podInfoOnMount": True, "fsGroupPolicy": "ReadWriteOnceWithFSType"}
     return [
         bare("storage.k8s.io/v1", "CSIDriver", DRIVER, spec=driver_spec),

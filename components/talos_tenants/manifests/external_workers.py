@@ -78,7 +78,9 @@ def management_side(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
     return [
         *controller(stamp, "node-lifecycle", f"{cluster.name}-node-lifecycle", [lifecycle]),
         Object("talos-ccm", stamp.secret(name, files)),
-        *controller(stamp, "talos-ccm", name, [approver], volumes=[secret_volume("talos", name)], inputs=files),
+        *controller(
+            stamp, "talos-ccm", name, [approver], volumes=[secret_volume("talos", name)], inputs=files
+        ),
     ]
 
 
@@ -108,14 +110,19 @@ def tenant_side(site: Site, cluster: ClusterRecord) -> list[Tree]:
     ]
     return [
         *tenant_account(name, rules),
-        bare("v1", "Secret", name, "kube-system", type="Opaque", data={k: encoded(v) for k, v in files.items()}),
+        bare(
+            "v1", "Secret", name, "kube-system", type="Opaque", data={k: encoded(v) for k, v in files.items()}
+        ),
         daemon_set(name, pod, files),
         *(_kilo(site, cluster) if cluster.mesh == "kilo" else []),
     ]
 
 
 def _kilo(site: Site, cluster: ClusterRecord) -> list[Tree]:
-    server = {"server": f"https://{cluster.service_name}:6443", "certificate-authority": f"{_ACCOUNT_DIR}/ca.crt"}
+    server = {
+        "server": f"https://{cluster.service_name}:6443",
+        "certificate-authority": f"{_ACCOUNT_DIR}/ca.crt",
+    }
     kubeconfig = {
         "apiVersion": "v1",
         "kind": "Config",

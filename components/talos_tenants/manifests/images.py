@@ -1,8 +1,8 @@
 """Talos disk images, downloaded once and cloned by every VM."""
 
 from talos_tenants.late import digest
-from talos_tenants.manifests.profiles import CDI
 from talos_tenants.manifests.objects import Stamp
+from talos_tenants.manifests.profiles import CDI
 from talos_tenants.spec.platform import ManagementCluster
 from talos_tenants.spec.talos import TalosSettings, layered
 from talos_tenants.spec.units import GI, format_bytes
@@ -24,7 +24,9 @@ def image_name(prefix: str, url: str, storage_class: str | None) -> str:
 
 
 def storage(size: int, storage_class: str | None) -> Tree:
-    return compact({"resources": {"requests": {"storage": format_bytes(size)}}, "storageClassName": storage_class})
+    return compact(
+        {"resources": {"requests": {"storage": format_bytes(size)}}, "storageClassName": storage_class}
+    )
 
 
 def data_volume(stamp: Stamp, name: str, url: str, storage_class: str | None, namespace: str = "") -> Tree:
@@ -34,7 +36,13 @@ def data_volume(stamp: Stamp, name: str, url: str, storage_class: str | None, na
     }
     spec = {"source": {"http": {"url": url}}, "storage": storage(IMAGE_SIZE, storage_class)}
     return stamp.body(
-        CDI, "DataVolume", name, labels={IMAGE: "talos"}, annotations=annotations, namespace=namespace, spec=spec
+        CDI,
+        "DataVolume",
+        name,
+        labels={IMAGE: "talos"},
+        annotations=annotations,
+        namespace=namespace,
+        spec=spec,
     )
 
 

@@ -44,4 +44,6 @@ def place(site: Site, wanted: str | None, own_labels: dict[str, str]) -> tuple[T
 
 def class_problems(site: Site, wanted: str | None, path: Path) -> Iterator[Problem]:
     if wanted and wanted not in site.classes:
-        yield Problem(path, f"the platform has no scheduling class {wanted}. {suggestion(wanted, site.classes)}")
+        yield Problem(
+            path, f"the platform has no scheduling class {wanted}. {suggestion(wanted, site.classes)}"
+        )

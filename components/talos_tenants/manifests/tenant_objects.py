@@ -57,7 +57,10 @@ def bootstrap_tokens(cluster: ClusterRecord, pki: PkiSettings) -> list[Tree]:
 def node_access() -> list[Tree]:
     """Talos finds trustd through the API server's own endpoints."""
     name = "talos:node-apiserver-endpoint-discovery"
-    rules = [rule("", "endpoints", "get list watch"), rule("discovery.k8s.io", "endpointslices", "get list watch")]
+    rules = [
+        rule("", "endpoints", "get list watch"),
+        rule("discovery.k8s.io", "endpointslices", "get list watch"),
+    ]
     subjects = [named("Group", "system:nodes")]
     return [
         bare(RBAC, "Role", name, "default", rules=rules),

@@ -71,18 +71,26 @@ def controller(
     Without `rules` it gets no credential for the management cluster.
     """
     site, account, selector = stamp.site, account or name, selector or {"app": name}
-    kubeconfig = secret_volume("kubeconfig", kubeconfig_secret or f"{stamp.cluster}-admin-kubeconfig", KUBECONFIG_KEY)
+    kubeconfig = secret_volume(
+        "kubeconfig", kubeconfig_secret or f"{stamp.cluster}-admin-kubeconfig", KUBECONFIG_KEY
+    )
     kubeconfig_mount = mount("kubeconfig", KUBECONFIG.rpartition("/")[0])
     pod = {
         "enableServiceLinks": False,
         **({"serviceAccountName": account} if rules else {"automountServiceAccountToken": False}),
-        "containers": [{**c, "volumeMounts": [kubeconfig_mount, *c.get("volumeMounts", [])]} for c in containers],
+        "containers": [
+            {**c, "volumeMounts": [kubeconfig_mount, *c.get("volumeMounts", [])]} for c in containers
+        ],
         "volumes": [kubeconfig, *volumes],
     }
     metadata: Tree = {"labels": {**selector, **(cozystack.allowed_to(site, "apiserver") if rules else {})}}
     if inputs:
         metadata["annotations"] = {INPUTS_HASH: hashed(inputs)}
-    spec = {"replicas": 1, "selector": {"matchLabels": selector}, "template": {"metadata": metadata, "spec": pod}}
+    spec = {
+        "replicas": 1,
+        "selector": {"matchLabels": selector},
+        "template": {"metadata": metadata, "spec": pod},
+    }
     body = stamp.body("apps/v1", "Deployment", name, annotations=NO_WAIT, namespace=namespace, spec=spec)
     if not rules:
         return [Object(key, body)]

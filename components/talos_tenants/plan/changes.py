@@ -26,20 +26,28 @@ def _illegal(path: Path, message: str) -> Problem:
     return Problem(path, message, RULE)
 
 
-def cluster_changes(old: ClusterRecord, new: ClusterRecord, others: Iterable[PoolRecord] = ()) -> Iterator[Problem]:
+def cluster_changes(
+    old: ClusterRecord, new: ClusterRecord, others: Iterable[PoolRecord] = ()
+) -> Iterator[Problem]:
     """`others` are the pools that will stay as they are while the control plane changes."""
     for field, path in _FIXED.items():
         before, after = getattr(old, field), getattr(new, field)
-        if before != after and not (field == "data_store_schema" and (old.name, old.namespace) != (new.name, new.namespace)):
+        if before != after and not (
+            field == "data_store_schema" and (old.name, old.namespace) != (new.name, new.namespace)
+        ):
             what = field.replace("_cidr", " range").replace("_", " ")
-            message = f"a cluster's {what} cannot change ({before} to {after}). Restore it, or start a new stack."
+            message = (
+                f"a cluster's {what} cannot change ({before} to {after}). Restore it, or start a new stack."
+            )
             yield _illegal(path, message)
     path = ("cluster", "kubernetesVersion")
     before, after = old.kubernetes_version, new.kubernetes_version
     if versions.parse(after) < versions.parse(before):
         yield _illegal(path, f"{before} to {after} is a downgrade. Stay on {before} or a later version.")
     elif versions.minor(after) > versions.minor(before) + 1:
-        yield _illegal(path, f"{before} to {after} skips a minor. Go to 1.{versions.minor(before) + 1} first.")
+        yield _illegal(
+            path, f"{before} to {after} skips a minor. Go to 1.{versions.minor(before) + 1} first."
+        )
     elif before != after:
         for pool in others:
             if message_ := versions.skew_mismatch(pool.kubernetes_version, after):
@@ -74,7 +82,9 @@ def pool_changes(old: PoolRecord, new: PoolRecord) -> Iterator[Problem]:
     path = ("nodePools", new.name)
     for key, before, after in (("type", old.backend, new.backend), ("location", old.location, new.location)):
         if before != after:
-            message = f"a pool cannot move from {before} to {after}. Add a new pool, and then remove this one."
+            message = (
+                f"a pool cannot move from {before} to {after}. Add a new pool, and then remove this one."
+            )
             yield _illegal((*path, "backend", key), message)
             return
 

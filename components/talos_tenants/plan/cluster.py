@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from ipaddress import ip_network
 
 from talos_tenants.late import Text
-from talos_tenants.manifests import addons, api_server, control_plane, cozystack, csi, external_workers, tenant_objects
+from talos_tenants.manifests import (
+    addons,
+    api_server,
+    control_plane,
+    cozystack,
+    csi,
+    external_workers,
+    tenant_objects,
+)
 from talos_tenants.manifests.addon_catalog import Context
 from talos_tenants.manifests.cloud_controller import cloud_controller
 from talos_tenants.manifests.objects import Object, Stamp
@@ -23,7 +31,16 @@ from talos_tenants.talos.identity import PkiState
 from talos_tenants.trees import Tree
 
 OLDEST_KUBERNETES_MINOR = 30
-_KAMAJI_VOLUMES = ("etc-", "usr-", "scheduler-", "controller-manager-", "konnectivity-", "egress-", "kine-", "mysql-")
+_KAMAJI_VOLUMES = (
+    "etc-",
+    "usr-",
+    "scheduler-",
+    "controller-manager-",
+    "konnectivity-",
+    "egress-",
+    "kine-",
+    "mysql-",
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +79,9 @@ def record_of(site: Site, settings: ClusterSettings, *, has_external_pools: bool
         pod_cidr=settings.network.pod_cidr,
         service_cidr=settings.network.service_cidr,
         data_store=settings.data_store or site.management.data_store,
-        data_store_schema=adopted.data_store_schema if adopted else control_plane.data_store_identity(site.namespace, name),
+        data_store_schema=adopted.data_store_schema
+        if adopted
+        else control_plane.data_store_identity(site.namespace, name),
         storage_class=settings.storage_class or site.management.storage_class,
         endpoint_type=settings.endpoint.type,
         host=settings.endpoint.host,
@@ -79,9 +98,13 @@ def _problem(path: str, message: str) -> Problem:
 
 def _version_problems(site: Site, settings: ClusterSettings, version: str) -> Iterator[Problem]:
     if settings.channel and settings.channel not in site.channels:
-        yield _problem("channel", f"the platform has no such channel. {suggestion(settings.channel, site.channels)}")
+        yield _problem(
+            "channel", f"the platform has no such channel. {suggestion(settings.channel, site.channels)}"
+        )
     if settings.channel and (settings.kubernetes_version or settings.talos.version):
-        yield _problem("channel", "a channel sets both versions. Remove it, or the versions written beside it.")
+        yield _problem(
+            "channel", "a channel sets both versions. Remove it, or the versions written beside it."
+        )
     if not (settings.channel or settings.kubernetes_version):
         yield _problem("kubernetesVersion", f"is required. Set it, like {version}, or follow a channel.")
     ceiling = site.management.max_kubernetes_minor or PROFILES[site.management.profile].max_kubernetes_minor
@@ -95,7 +118,9 @@ def _api_server_problems(settings: ClusterSettings, cluster: str) -> Iterator[Pr
     for index, flag in enumerate(server.extra_args):
         name = flag.partition("=")[0]
         if MANAGED_FLAGS.fullmatch(name) or (name == "--audit-policy-file" and settings.audit):
-            yield _problem(f"{here}.extraArgs.{index}", f"{name} is set for you. Use oidc or audit, or remove it.")
+            yield _problem(
+                f"{here}.extraArgs.{index}", f"{name} is set for you. Use oidc or audit, or remove it."
+            )
     taken = {*control_plane.SIGNER_VOLUMES, "authentication-config", "audit-policy"}
     for index, volume in enumerate(server.extra_volumes):
         where = f"{here}.extraVolumes.{index}"
@@ -106,8 +131,12 @@ def _api_server_problems(settings: ClusterSettings, cluster: str) -> Iterator[Pr
         if volume.secret and not volume.secret.startswith(f"{cluster}."):
             message = f"could be a CA or another cluster's. Copy what you need to a Secret named {cluster}.{volume.name}."
             yield _problem(f"{where}.secret", message)
-        if f"{volume.mount_path}/".startswith("/etc/kubernetes/pki/") or "/etc/kubernetes/".startswith(f"{volume.mount_path}/"):
-            yield _problem(f"{where}.mountPath", "would hide the API server's own files. Choose another path.")
+        if f"{volume.mount_path}/".startswith("/etc/kubernetes/pki/") or "/etc/kubernetes/".startswith(
+            f"{volume.mount_path}/"
+        ):
+            yield _problem(
+                f"{where}.mountPath", "would hide the API server's own files. Choose another path."
+            )
 
 
 def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecord) -> Iterator[Problem]:
@@ -115,18 +144,24 @@ def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecor
     if not re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", record.name):
         message = f"{record.name} cannot name a Service. Set one of lower-case letters, digits and dashes, a letter first."
         yield _problem("name", message)
-    yield from class_problems(site, settings.control_plane.scheduling_class, ("cluster", "controlPlane", "schedulingClass"))
+    yield from class_problems(
+        site, settings.control_plane.scheduling_class, ("cluster", "controlPlane", "schedulingClass")
+    )
     yield from _api_server_problems(settings, record.name)
     for key, own in (("podCidr", record.pod_cidr), ("serviceCidr", record.service_cidr)):
         for theirs in (site.management.dns_address, *site.management.networks):
             if ip_network(own).overlaps(ip_network(theirs)):
-                message = f"{own} overlaps {theirs} of the management cluster, which workers must reach. Move it."
+                message = (
+                    f"{own} overlaps {theirs} of the management cluster, which workers must reach. Move it."
+                )
                 yield _problem(f"network.{key}", message)
     if settings.oidc and settings.oidc.keycloak and not (site.is_cozystack and site.management.keycloak_url):
         yield _problem("oidc.keycloak", "the platform names no keycloakUrl here. Use issuerUrl and clientId.")
     if settings.pki.source == "existing" and not settings.adopted:
         yield _problem("pki.source", "`existing` is for adopted clusters. Start with `tenantctl import`.")
-    yield from addons.addon_problems(Context(site, record, settings.addons, addons.enabled_addons(settings.addons)))
+    yield from addons.addon_problems(
+        Context(site, record, settings.addons, addons.enabled_addons(settings.addons))
+    )
 
 
 def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -> ClusterPlan:
@@ -148,7 +183,9 @@ def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -
         control_plane.join_record(stamp, record),
         *addons.releases(stamp, context),
         *addons.ingress_proxy(stamp, context),
-        *cozystack.workload_monitor(stamp, name, "control-plane", pods, replicas=settings.control_plane.replicas, minReplicas=1),
+        *cozystack.workload_monitor(
+            stamp, name, "control-plane", pods, replicas=settings.control_plane.replicas, minReplicas=1
+        ),
         *cozystack.dashboard_access(stamp, name),
     ]
     if "cloudController" in context.enabled:
@@ -161,10 +198,14 @@ def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -
         inside += external_workers.tenant_side(site, record)
 
     found_by_kamaji = record.endpoint_type == "loadBalancer" and not (record.host or record.address)
-    outputs: dict[str, Text] = {"kubeconfig": api_server.admin_kubeconfig(None if found_by_kamaji else record.url)}
+    outputs: dict[str, Text] = {
+        "kubeconfig": api_server.admin_kubeconfig(None if found_by_kamaji else record.url)
+    }
     if settings.oidc:
         login = outputs["oidcKubeconfig"] = api_server.oidc_kubeconfig(site, record, settings.oidc)
-        objects.append(Object("oidc-kubeconfig", stamp.secret(f"{name}-oidc-kubeconfig", {"kubeconfig": login})))
+        objects.append(
+            Object("oidc-kubeconfig", stamp.secret(f"{name}-oidc-kubeconfig", {"kubeconfig": login}))
+        )
         if settings.oidc.keycloak:
             objects += cozystack.keycloak_client(stamp, api_server.keycloak_client_id(record))
     objects += tenant_objects.resource_set(stamp, record, inside)

@@ -177,7 +177,9 @@ class Fleet:
             raise refuse(f"no stack of {tenant} owns a cluster {cluster}. {way_out}", path, "invalid-setting")
         settings, problems = validate(StackSettings, self.config(owner).settings)
         if problems or not (settings and settings.cluster):
-            raise refuse(f"the stack {owner}, which owns it, has errors. Mend those first.", path, "invalid-setting")
+            raise refuse(
+                f"the stack {owner}, which owns it, has errors. Mend those first.", path, "invalid-setting"
+            )
         return own_record(self.site(owner), settings, settings.cluster)
 
     def plan(self, stack: str, config: StackConfig | None = None) -> StackPlan:

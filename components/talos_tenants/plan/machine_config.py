@@ -1,5 +1,7 @@
 """A worker's machine config, in layers. Every default here reaches a node, and so is frozen."""
 
+from typing import Any
+
 from talos_tenants.backends.contract import Backend, Configs, Pool
 from talos_tenants.late import encoded
 from talos_tenants.manifests import sources
@@ -10,14 +12,14 @@ from talos_tenants.talos.identity import KUBERNETES_CA
 from talos_tenants.talos.patches import PatchError, apply_patch
 from talos_tenants.talos.reservations import Capacity, kubelet_config
 from talos_tenants.trees import Tree, compact, deep_merge
-from typing import Any
 
 
 def system_layer(pool: Pool[Any], node: Capacity, *, external: bool) -> Tree:
     cluster, slots = pool.cluster, pool.cluster.pki.worker_slots()
     taints = [taint.model_dump(exclude_defaults=True) for taint in pool.settings.taints]
     mirrors = {
-        host: mirror.model_dump(by_alias=True, exclude_defaults=True) for host, mirror in pool.talos.mirrors.items()
+        host: mirror.model_dump(by_alias=True, exclude_defaults=True)
+        for host, mirror in pool.talos.mirrors.items()
     }
     machine = {
         "type": "worker",
@@ -26,7 +28,9 @@ def system_layer(pool: Pool[Any], node: Capacity, *, external: bool) -> Tree:
         "acceptedCAs": [{"crt": encoded(slots.next_ca)}] if slots.next_ca else None,
         "kubelet": {
             "image": sources.image(pool.site.management, f"{sources.KUBELET}:{pool.kubernetes_version}"),
-            "extraConfig": compact({**kubelet_config(pool.settings.kubelet, node), "registerWithTaints": taints}),
+            "extraConfig": compact(
+                {**kubelet_config(pool.settings.kubelet, node), "registerWithTaints": taints}
+            ),
         },
         "nodeLabels": {key: value for key, value in pool.labels.items() if not guard.cluster_api_syncs(key)},
         # Keeps the tunnel open from behind NAT.

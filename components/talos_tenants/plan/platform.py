@@ -34,7 +34,10 @@ _MANAGED = {
 
 def deployer_rules(namespace: str) -> list[Tree]:
     return [
-        *(rule(group, kinds, "get list watch create update patch delete") for group, kinds in _MANAGED.items()),
+        *(
+            rule(group, kinds, "get list watch create update patch delete")
+            for group, kinds in _MANAGED.items()
+        ),
         rule("", "events", "list watch"),
         rule("snapshot.storage.k8s.io", "volumesnapshots", "list"),
         rule("", "namespaces", "get", [namespace]),
@@ -70,7 +73,9 @@ def plan_platform(platform: PlatformFile, stack: str, config: StackConfig) -> Pl
         way_out = suggestion(name, platform.management_clusters)
         problems.append(Problem(("managementCluster",), f"the platform file does not have it. {way_out}"))
     if owners := platform.tenants_of(stack):
-        message = f"{stack} is a stack of the tenant {owners[0]}, which may not deploy the platform. Rename it."
+        message = (
+            f"{stack} is a stack of the tenant {owners[0]}, which may not deploy the platform. Rename it."
+        )
         problems.append(Problem(("managementCluster",), message))
     if problems:
         raise Refused(problems)
@@ -78,14 +83,20 @@ def plan_platform(platform: PlatformFile, stack: str, config: StackConfig) -> Pl
     management = platform.management_clusters[name]
     site = Site(stack, "", management, name)
     stamp, objects = Stamp(site, None), []
-    tenants = sorted((t for t in platform.tenants.values() if t.management_cluster == name), key=lambda t: t.namespace)
+    tenants = sorted(
+        (t for t in platform.tenants.values() if t.management_cluster == name), key=lambda t: t.namespace
+    )
     for tenant in tenants:
         home = tenant.namespace
         account = stamp.body("v1", "ServiceAccount", DEPLOYER, namespace=home, annotations=NO_WAIT)
         subjects = [service_account(DEPLOYER, home)]
         objects += [_namespace(stamp, home), Object(home, account)]
         objects += role_with_binding(stamp, home, DEPLOYER, deployer_rules(home), subjects, home)
-        allowed = {key: c for key, c in platform.scheduling_classes.items() if granted(key, tenant.scheduling.allowed)}
+        allowed = {
+            key: c
+            for key, c in platform.scheduling_classes.items()
+            if granted(key, tenant.scheduling.allowed)
+        }
         objects += admission.scheduling_guard(stamp, home, allowed) if allowed else []
     objects += admission.deletion_guard(stamp)
 
@@ -95,8 +106,14 @@ def plan_platform(platform: PlatformFile, stack: str, config: StackConfig) -> Pl
         objects += role_with_binding(stamp, "volumes", "talos-tenants-volumes", rules, accounts, None)
     shared = images.shared_images(management)
     if management.shared_images:
-        home, rules = management.shared_images.namespace, [rule("cdi.kubevirt.io", "datavolumes/source", "create")]
-        objects += [_namespace(stamp, home), *role_with_binding(stamp, "images", "talos-tenants-clone", rules, accounts, home)]
+        home, rules = (
+            management.shared_images.namespace,
+            [rule("cdi.kubevirt.io", "datavolumes/source", "create")],
+        )
+        objects += [
+            _namespace(stamp, home),
+            *role_with_binding(stamp, "images", "talos-tenants-clone", rules, accounts, home),
+        ]
         for url in shared:
             image = images.image_name("talos", url, management.storage_class)
             body = images.data_volume(stamp, image, url, management.storage_class, home)

@@ -79,8 +79,14 @@ def resolve_pool(
 def _version_problems(pool: Pool[Any]) -> Iterator[Problem]:
     own = pool.settings
     if pool.talos.version is None:
-        where = "talos.version here or under cluster, or a channel" if pool.site.stack == pool.cluster.stack else "it"
-        yield pool.problem("talos.version", f"no Talos version is set. Set {where}, like {versions.CURRENT_TALOS}.")
+        where = (
+            "talos.version here or under cluster, or a channel"
+            if pool.site.stack == pool.cluster.stack
+            else "it"
+        )
+        yield pool.problem(
+            "talos.version", f"no Talos version is set. Set {where}, like {versions.CURRENT_TALOS}."
+        )
     elif message := versions.talos_mismatch(pool.talos.version, pool.kubernetes_version):
         if own.talos.version or own.kubernetes_version or pool.site.stack != pool.cluster.stack:
             yield pool.problem("talos.version" if own.talos.version else "kubernetesVersion", message)
@@ -107,7 +113,9 @@ def _external_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Probl
         way_out = suggestion(pool.backend.location, pool.site.locations)
         yield pool.problem("backend.location", f"neither the platform nor this stack has it. {way_out}")
     elif pool.location.type != backend.type:
-        yield pool.problem("backend.location", f"it is a {pool.location.type} location. Name one of {backend.type}.")
+        yield pool.problem(
+            "backend.location", f"it is a {pool.location.type} location. Name one of {backend.type}."
+        )
 
 
 def _setting_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Problem]:
@@ -116,10 +124,16 @@ def _setting_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Proble
     if backend.counted and not has_count:
         yield pool.problem("replicas", "a pool needs a count. Set replicas, or autoscaling with min and max.")
     if has_count and not backend.counted:
-        yield pool.problem("autoscaling" if settings.autoscaling else "replicas", "the hosts are the count. Remove it.")
+        yield pool.problem(
+            "autoscaling" if settings.autoscaling else "replicas", "the hosts are the count. Remove it."
+        )
     for label in pool.labels:
         if not (guard.kubelet_may_set(label) or (guard.cluster_api_syncs(label) and not backend.external)):
-            route = "this backend has no Cluster API to do it" if backend.external else "Cluster API does not sync it"
+            route = (
+                "this backend has no Cluster API to do it"
+                if backend.external
+                else "Cluster API does not sync it"
+            )
             yield Problem(
                 (*pool.path, *(("labels", label) if label in settings.labels else ("roles",))),
                 f"a node may not give itself the label {label}, and {route}. Use a domain of your own.",
@@ -130,15 +144,22 @@ def _setting_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Proble
                 message = f"{backend.type} has no Cluster API, so this would do nothing. Remove it."
                 yield pool.problem(key.replace("_c", "C"), message)
     if pool.talos.schematic_id and pool.talos.kernel_args:
-        yield pool.problem("talos", "a schematicId fixes the kernel arguments. Remove it, or remove kernelArgs.")
+        yield pool.problem(
+            "talos", "a schematicId fixes the kernel arguments. Remove it, or remove kernelArgs."
+        )
 
 
 def _reservation_problems(pool: Pool[Any], node: Capacity) -> Iterator[Problem]:
     free = allocatable(pool.settings.kubelet, node)
-    for size, left, shown in ((node.millicores, free.millicores, format_millicores), (node.memory, free.memory, format_bytes)):
+    for size, left, shown in (
+        (node.millicores, free.millicores, format_millicores),
+        (node.memory, free.memory, format_bytes),
+    ):
         if size and left <= 0:
             what = "CPU" if shown is format_millicores else "memory"
-            message = f"reservations fill the node's {shown(size)} of {what}. Lower them, or use a larger node."
+            message = (
+                f"reservations fill the node's {shown(size)} of {what}. Lower them, or use a larger node."
+            )
             yield pool.problem("kubelet", message)
 
 
@@ -168,7 +189,9 @@ def plan_pool(pool: Pool[Any]) -> PoolPlan:
         location=getattr(pool.backend, "location", None),
         credentials="/".join(pool.credentials) if pool.credentials else None,
     )
-    return PoolPlan(pool, backend, node, configs, machines, record, [_summary(pool, configs, record), *machines.objects])
+    return PoolPlan(
+        pool, backend, node, configs, machines, record, [_summary(pool, configs, record), *machines.objects]
+    )
 
 
 def _summary(pool: Pool[Any], configs: Configs, record: PoolRecord) -> Object:

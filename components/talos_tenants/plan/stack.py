@@ -16,7 +16,6 @@ from talos_tenants.plan.pool import PoolPlan, plan_pool, resolve_pool
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.problems import Problem, Refused
 from talos_tenants.spec.records import ClusterRecord
-from talos_tenants.spec.references import missing_secrets
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig, StackSettings
 from talos_tenants.spec.talos import TalosSettings
@@ -43,7 +42,9 @@ class StackPlan:
 
     @property
     def images(self) -> list[Object]:
-        return list({image.key: image for pool in self.pools.values() for image in pool.machines.images}.values())
+        return list(
+            {image.key: image for pool in self.pools.values() for image in pool.machines.images}.values()
+        )
 
     def placed_objects(self) -> Iterator[tuple[Path, Object]]:
         """Every object in the order of creation, with the setting that it comes from."""
@@ -108,7 +109,9 @@ def site_problems(cluster: ClusterRecord, pools: Sequence[PoolPlan]) -> Iterator
 def name_problems(objects: Sequence[tuple[Path, Object]]) -> Iterator[Problem]:
     longest: dict[Path, str] = {}
     for path, item in objects:
-        if item.kind in _SHORT_NAMED and len(name := fill(item.name)) > len(longest.get(path, "x" * _LONGEST_NAME)):
+        if item.kind in _SHORT_NAMED and len(name := fill(item.name)) > len(
+            longest.get(path, "x" * _LONGEST_NAME)
+        ):
             longest[path] = name
     for path, name in longest.items():
         message = (
@@ -152,7 +155,11 @@ def _plan(site: Site, config: StackConfig, settings: StackSettings, find_parent:
     plan = StackPlan(site, config, settings, record, cluster, pools, plan_autoscalers(list(pools.values())))
     problems += [*site_problems(record, list(pools.values())), *name_problems(list(plan.placed_objects()))]
     wants_ingress = settings.cluster and settings.cluster.addons.ingress_nginx.enabled
-    if wants_ingress and not problems and not any(INGRESS_ROLE in pool.pool.labels for pool in pools.values()):
+    if (
+        wants_ingress
+        and not problems
+        and not any(INGRESS_ROLE in pool.pool.labels for pool in pools.values())
+    ):
         message = "it would run on no node. Give a pool `roles: [ingress-nginx]`."
         problems.append(Problem(("cluster", "addons", "ingressNginx"), message))
     if problems:
@@ -165,7 +172,7 @@ def plan_stack(site: Site, config: StackConfig, find_parent: FindParent) -> Stac
     if config.problems and not config.settings:
         raise Refused(config.problems)
     settings, invalid = validate(StackSettings, config.settings)
-    problems = [*config.problems, *invalid, *missing_secrets(config.settings, config.secrets)]
+    problems = [*config.problems, *invalid]
     if settings is not None:
         try:
             plan = _plan(site, config, settings, find_parent)
@@ -180,8 +187,14 @@ def plan_stack(site: Site, config: StackConfig, find_parent: FindParent) -> Stac
 def _follows(problem: Problem, invalid: list[Problem]) -> bool:
     """Whether it may come only of an invalid setting having been set aside."""
     for cause in invalid:
-        lacks = problem.message.startswith(("is required", "no Talos version", "a pool needs a count", "it would run"))
-        nearby = cause.path[:2] == problem.path[:2] or cause.path[:1] == ("cluster",) or problem.path[0] == "cluster"
+        lacks = problem.message.startswith(
+            ("is required", "no Talos version", "a pool needs a count", "it would run")
+        )
+        nearby = (
+            cause.path[:2] == problem.path[:2]
+            or cause.path[:1] == ("cluster",)
+            or problem.path[0] == "cluster"
+        )
         lost_location = cause.path[:1] == ("locations",) and problem.path[-1] == "location"
         if related(cause.path, problem.path) or (lacks and nearby) or lost_location:
             return True

@@ -65,7 +65,10 @@ class Model(BaseModel):
                 message = item["msg"]
                 kind = item["type"]
                 if kind == "extra_forbidden":
-                    kind, message = "unknown", f"unknown setting. {suggestion(str(item['loc'][-1]), cls.known_keys())}"
+                    kind, message = (
+                        "unknown",
+                        f"unknown setting. {suggestion(str(item['loc'][-1]), cls.known_keys())}",
+                    )
                 custom = PydanticCustomError(kind, "{message}", {"message": message})
                 details.append({"type": custom, "loc": item["loc"], "input": None})
             raise ValidationError.from_exception_data(cls.__name__, details) from None
@@ -85,7 +88,9 @@ def _as_text(value: object) -> str:
     if isinstance(value, bool | int):
         return str(value).lower()
     if isinstance(value, float):
-        raise ValueError(f"YAML read this as the number {value}, which may have lost digits. Put it in quotes.")
+        raise ValueError(
+            f"YAML read this as the number {value}, which may have lost digits. Put it in quotes."
+        )
     raise ValueError("must be text. If it starts with a bracket or holds a colon, put it in quotes.")
 
 
@@ -107,7 +112,9 @@ def _version(value: object) -> str:
         return f"v{text}"
     if isinstance(value, float):
         raise ValueError(f"YAML read this as the number {value}. Write all three parts, like v1.35.6.")
-    raise ValueError("a version needs all three parts, so that no node changes unasked. Write it like v1.35.6.")
+    raise ValueError(
+        "a version needs all three parts, so that no node changes unasked. Write it like v1.35.6."
+    )
 
 
 def _day(value: object) -> date:
@@ -172,7 +179,9 @@ LabelValue = Annotated[str, matching(f"({_WORD})?", "empty, or letters and digit
 Token = Annotated[str, matching(r"[!-~]+", "printable ASCII with no spaces", 2048)]
 Url = Annotated[
     str,
-    matching(r"(https?|oci)://[-\w.:\[\]]+(/[-\w./~%+:]*)?", "a URL with no password, like https://example.org"),
+    matching(
+        r"(https?|oci)://[-\w.:\[\]]+(/[-\w./~%+:]*)?", "a URL with no password, like https://example.org"
+    ),
 ]
 BaseUrl = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]
 Version = Annotated[str, PlainValidator(_version), _shape("version")]
@@ -193,7 +202,9 @@ Cidr = Annotated[
 Interface = Annotated[
     str,
     matching(r".+/\d+", "an address with its prefix length, like 192.0.2.11/24"),
-    AfterValidator(_parsed_by(ipaddress.ip_interface, "an address with its prefix length, like 192.0.2.11/24")),
+    AfterValidator(
+        _parsed_by(ipaddress.ip_interface, "an address with its prefix length, like 192.0.2.11/24")
+    ),
 ]
 Globs = Annotated[list[Text], BeforeValidator(_as_list)]
 Unordered = AfterValidator(lambda items: sorted(set(items)))

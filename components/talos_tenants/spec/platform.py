@@ -104,7 +104,9 @@ class Toleration(Model):
     key: LabelKey | None = setting(None, "As in a pod.", ROLLS)
     operator: Literal["Exists", "Equal"] | None = setting(None, "As in a pod.", ROLLS)
     value: LabelValue | None = setting(None, "As in a pod.", ROLLS)
-    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = setting(None, "As in a pod.", ROLLS)
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = setting(
+        None, "As in a pod.", ROLLS
+    )
     toleration_seconds: Count | None = setting(None, "As in a pod.", ROLLS)
 
 

@@ -91,7 +91,9 @@ class Rollout(Model):
 class HealthCheck(Model):
     enabled: bool = setting(True, "Replace nodes that stay unhealthy.", IN_PLACE)
     max_unhealthy: CountOrPercent | None = setting(
-        None, "Repairs stop above this. 50% when omitted, or 1 for a pool that can be a single node.", IN_PLACE
+        None,
+        "Repairs stop above this. 50% when omitted, or 1 for a pool that can be a single node.",
+        IN_PLACE,
     )
     node_startup_timeout: Seconds = setting(1200, "How long a new node may take. 0 is for ever.", IN_PLACE)
     ready_unknown_timeout: Seconds = setting(300, "How long a node may be silent.", IN_PLACE, ge=1)

@@ -29,7 +29,9 @@ class Site:
 def tenant_of(platform: PlatformFile, stack: str) -> str:
     tenants = platform.tenants_of(stack)
     if len(tenants) > 1:
-        message = f"the stack {stack} belongs to {listing(tenants)}. Narrow their `stacks` in the platform file."
+        message = (
+            f"the stack {stack} belongs to {listing(tenants)}. Narrow their `stacks` in the platform file."
+        )
         raise refuse(message, rule="invalid-setting")
     if not tenants:
         globs = listing(glob for tenant in platform.tenants.values() for glob in tenant.stacks)
@@ -55,4 +57,8 @@ def site_of(platform: PlatformFile, tenant: str, stack: str) -> Site:
 
 def stack_label(stack: str) -> str:
     """Pulumi allows stack names that Kubernetes does not allow as label values."""
-    return stack if re.fullmatch(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", stack, re.ASCII) else digest(stack, 32)
+    return (
+        stack
+        if re.fullmatch(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", stack, re.ASCII)
+        else digest(stack, 32)
+    )

@@ -28,7 +28,9 @@ class TalosSettings(Model):
     installer_repository: Token | None = setting(
         None, "Where installer images are, if not on the factory's host.", ROLLS
     )
-    registry_mirrors: dict[Text, Mirror] = setting(dict, "By registry host, or `*`. Layers merge by host.", ROLLS)
+    registry_mirrors: dict[Text, Mirror] = setting(
+        dict, "By registry host, or `*`. Layers merge by host.", ROLLS
+    )
     patches: list[Any] = setting(
         list, "Machine config patches: a map is a strategic merge, and a list is RFC 6902.", ROLLS
     )

@@ -192,7 +192,9 @@ def _syntax_error(text: str, error: yaml.YAMLError) -> _Unreadable:
         way_out = "The file has no-break spaces. Replace them with ordinary ones."
     else:
         way_out = "Check the indentation and the quotes here and on the line above."
-    return _Unreadable(f"not valid YAML: {getattr(error, 'problem', 'syntax error')}. {way_out}", mark.line + 1)
+    return _Unreadable(
+        f"not valid YAML: {getattr(error, 'problem', 'syntax error')}. {way_out}", mark.line + 1
+    )
 
 
 @dataclass(frozen=True)

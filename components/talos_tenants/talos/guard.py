@@ -19,7 +19,9 @@ FENCED: dict[Path, str] = {
     **dict.fromkeys(_paths("machine", "features.kubernetesTalosAPIAccess"), _IDENTITY),
     **dict.fromkeys(_paths("cluster", "id secret token ca acceptedCAs controlPlane clusterName"), _IDENTITY),
     **dict.fromkeys(
-        _paths("cluster", "etcd serviceAccount aggregatorCA secretboxEncryptionSecret aescbcEncryptionSecret"),
+        _paths(
+            "cluster", "etcd serviceAccount aggregatorCA secretboxEncryptionSecret aescbcEncryptionSecret"
+        ),
         "it belongs to a control plane. Remove it from the patch",
     ),
     **dict.fromkeys(_paths("cluster network", "podSubnets serviceSubnets dnsDomain"), "use cluster.network"),
@@ -44,7 +46,9 @@ FENCED: dict[Path, str] = {
 
 _KEYS: dict[Path, str] = {
     (): "version debug persist machine cluster",
-    ("machine",): "type token ca acceptedCAs certSANs controlPlane kubelet pods network disks install files env "
+    (
+        "machine",
+    ): "type token ca acceptedCAs certSANs controlPlane kubelet pods network disks install files env "
     "time sysctls sysfs registries systemDiskEncryption features udev logging kernel seccompProfiles "
     "baseRuntimeSpecOverrides nodeLabels nodeAnnotations nodeTaints",
     ("machine", "kubelet"): "image clusterDNS extraArgs extraMounts extraConfig credentialProviderConfig "
@@ -56,7 +60,10 @@ _KEYS: dict[Path, str] = {
     ("machine", "time"): "disabled servers bootTimeout",
     ("machine", "registries"): "mirrors config",
     ("machine", "kernel"): "modules",
-    ("machine", "features"): "rbac stableHostname kubernetesTalosAPIAccess apidCheckExtKeyUsage diskQuotaSupport "
+    (
+        "machine",
+        "features",
+    ): "rbac stableHostname kubernetesTalosAPIAccess apidCheckExtKeyUsage diskQuotaSupport "
     "kubePrism hostDNS imageCache nodeAddressSortAlgorithm",
     ("cluster",): "id secret controlPlane clusterName network token aescbcEncryptionSecret "
     "secretboxEncryptionSecret ca acceptedCAs aggregatorCA serviceAccount apiServer controllerManager proxy "

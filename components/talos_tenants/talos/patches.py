@@ -23,7 +23,10 @@ _KEYED_BY = {
 }
 _FREE_FORM = ("machine", "kubelet", "extraConfig")
 _STRING_MAPS = {
-    *(("machine", name) for name in ("sysctls", "sysfs", "env", "nodeLabels", "nodeAnnotations", "nodeTaints")),
+    *(
+        ("machine", name)
+        for name in ("sysctls", "sysfs", "env", "nodeLabels", "nodeAnnotations", "nodeTaints")
+    ),
     ("machine", "kubelet", "extraArgs"),
 }
 _KEYED_MAPS = {*_STRING_MAPS, ("machine", "registries", "mirrors"), ("machine", "registries", "config")}
@@ -37,7 +40,9 @@ def apply_patch(documents: Documents, patch: Any) -> Documents:
     if isinstance(patch, list):
         return _apply_operations(documents, patch)
     if not isinstance(patch, dict):
-        raise PatchError("a patch is a map (strategic merge) or a list (RFC 6902). Write it as YAML, not text.")
+        raise PatchError(
+            "a patch is a map (strategic merge) or a list (RFC 6902). Write it as YAML, not text."
+        )
     identity = _identity(patch)
     index = next((n for n, document in enumerate(documents) if _identity(document) == identity), None)
     if patch.get(_DIRECTIVE) == "delete":
@@ -64,7 +69,9 @@ def _apply_operations(documents: Documents, operations: list[Any]) -> Documents:
         patched = jsonpatch.apply_patch(_copy(documents[0]), copy.deepcopy(operations), in_place=True)
     except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError, KeyError):
         # The library's message would quote the config.
-        raise PatchError("an operation is malformed, or its path does not exist. Add the parent first.") from None
+        raise PatchError(
+            "an operation is malformed, or its path does not exist. Add the parent first."
+        ) from None
     if not isinstance(patched, dict):
         raise PatchError("this replaces the whole config. Patch single fields.")
     return [_merge(None, patched, ())]
@@ -80,7 +87,9 @@ def _is_deletion(value: Any, path: Path) -> bool:
     if not isinstance(value, dict) or _DIRECTIVE not in value:
         return False
     if value[_DIRECTIVE] != "delete":
-        raise PatchError(f"{dotted(path)}: Talos knows only `$patch: delete`. Delete, then set in a later patch.")
+        raise PatchError(
+            f"{dotted(path)}: Talos knows only `$patch: delete`. Delete, then set in a later patch."
+        )
     return True
 
 

@@ -26,7 +26,9 @@ def check_seed(key: str, seed: str | None) -> str:
     way_out = f"`openssl rand -base64 48 | pulumi config set --secret {key}`"
     if not seed:
         other = ", or use pki.source: generated" if key == "seed" else ""
-        raise refuse(f"is missing. For a new cluster, set it with {way_out}{other}.", (key,), "invalid-setting")
+        raise refuse(
+            f"is missing. For a new cluster, set it with {way_out}{other}.", (key,), "invalid-setting"
+        )
     if len(seed) < MIN_SEED_LENGTH:
         message = f"is shorter than {MIN_SEED_LENGTH} characters. Set a longer one with {way_out}."
         raise refuse(message, (key,), "invalid-setting")
@@ -67,7 +69,9 @@ def derive_identity(
 
     trusted, generation = [ca], counters.ca
     if rotation and workers.next_ca:
-        next_root = root if rotation.of == "ca" else Root(check_seed("nextSeed", next_seed), namespace, cluster)
+        next_root = (
+            root if rotation.of == "ca" else Root(check_seed("nextSeed", next_seed), namespace, cluster)
+        )
         upcoming = certificates.authority(next_root.derive("ca", generation + 1), rotation.issued_on)
         values[workers.next_ca] = upcoming.certificate_pem
         trusted.append(upcoming)

@@ -94,7 +94,9 @@ class Aws(CloudBackend[AwsSettings]):
             "launch_template": {"id": Ref("template", "id"), "version": Ref("template", "latest_version")},
             # Rebalancing would terminate nodes with no drain.
             "suspended_processes": ["AZRebalance"],
-            "tags": [{"key": key, "value": value, "propagate_at_launch": False} for key, value in hints.items()],
+            "tags": [
+                {"key": key, "value": value, "propagate_at_launch": False} for key, value in hints.items()
+            ],
         }
         resources = [
             CloudResource("provider", "pulumi_aws.Provider", {"region": location.region}),

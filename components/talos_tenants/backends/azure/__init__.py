@@ -5,7 +5,14 @@ import hashlib
 from collections.abc import Sequence
 from typing import Annotated, Literal, cast
 
-from talos_tenants.backends.cloud import CloudBackend, CloudSettings, Driver, group_of, node_labels, node_taints
+from talos_tenants.backends.cloud import (
+    CloudBackend,
+    CloudSettings,
+    Driver,
+    group_of,
+    node_labels,
+    node_taints,
+)
 from talos_tenants.backends.contract import CloudResource, Configs, Machines, Pool
 from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.late import b64
@@ -30,7 +37,9 @@ class AzureLocation(Location):
     subnet_id: Annotated[str, matching(r"/subscriptions/[-\w]+/\S+", "a whole resource id", 1024)] = setting(
         REQUIRED, "The nodes' subnet. It also names the subscription.", NEW_POOL
     )
-    public_addresses: bool = setting(True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES)
+    public_addresses: bool = setting(
+        True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES
+    )
 
     @property
     def subscription(self) -> str:
@@ -83,7 +92,12 @@ class Azure(CloudBackend[AzureSettings]):
         address: Tree = {"name": "primary", "subnet": {"id": location.subnet_id}}
         if location.public_addresses:
             address["public_ip_address_configuration"] = {"name": "public"}
-        interface = {"name": "primary", "primary": True, "enable_ip_forwarding": True, "ip_configurations": [address]}
+        interface = {
+            "name": "primary",
+            "primary": True,
+            "enable_ip_forwarding": True,
+            "ip_configurations": [address],
+        }
         hardware = {
             "storage_profile": {
                 "image_reference": {"id": self.image_id(pool)},
@@ -112,7 +126,9 @@ class Azure(CloudBackend[AzureSettings]):
         }
         scaled = ("sku.capacity",) if self.is_autoscaled(pool) else ()
         resources = [
-            CloudResource("provider", "pulumi_azure_native.Provider", {"subscription_id": location.subscription}),
+            CloudResource(
+                "provider", "pulumi_azure_native.Provider", {"subscription_id": location.subscription}
+            ),
             CloudResource("group", "pulumi_azure_native.compute.VirtualMachineScaleSet", scale_set, scaled),
         ]
         spec = {"instanceType": pool.backend.instance_type, **hardware}

@@ -38,7 +38,9 @@ class GcpLocation(Location):
     project: Token = setting(REQUIRED, "The project's id.", NEW_POOL)
     zone: Token = setting(REQUIRED, "A zone of the region.", NEW_POOL)
     subnetwork: Token = setting(REQUIRED, "The nodes' subnetwork.", NEW_MACHINES)
-    public_addresses: bool = setting(True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES)
+    public_addresses: bool = setting(
+        True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES
+    )
 
 
 GcpPool = Pool[GcpSettings]
@@ -51,7 +53,9 @@ def _location(pool: GcpPool) -> GcpLocation:
 def _kube_env(pool: GcpPool, configs: Configs) -> str:
     reserved = dig(configs[""][0], "machine", "kubelet", "extraConfig", "kubeReserved", default={})
     maps = {"node_labels": node_labels(configs), "node_taints": node_taints(pool), "kube_reserved": reserved}
-    hints = [f"{name}=" + ",".join(f"{k}={v}" for k, v in items.items()) for name, items in maps.items() if items]
+    hints = [
+        f"{name}=" + ",".join(f"{k}={v}" for k, v in items.items()) for name, items in maps.items() if items
+    ]
     return dump({"AUTOSCALER_ENV_VARS": ";".join([*hints, "os=linux", f"arch={pool.backend.arch}"])})
 
 
@@ -80,7 +84,11 @@ class Gcp(CloudBackend[GcpSettings]):
 
     def machines(self, pool: GcpPool, configs: Configs) -> Machines:
         location, name = _location(pool), group_of(pool)
-        disk = {"source_image": self.image_id(pool), "boot": True, "disk_size_gb": -(-pool.backend.disk_size // GI)}
+        disk = {
+            "source_image": self.image_id(pool),
+            "boot": True,
+            "disk_size_gb": -(-pool.backend.disk_size // GI),
+        }
         public = [{"network_tier": "PREMIUM"}] if location.public_addresses else []
         hardware = {
             "machine_type": pool.backend.instance_type,
@@ -88,14 +96,21 @@ class Gcp(CloudBackend[GcpSettings]):
             "network_interfaces": [{"subnetwork": location.subnetwork, "access_configs": public}],
             "can_ip_forward": True,
         }
-        metadata = {"user-data": self.delivered_configs(pool, configs)[""], "kube-env": _kube_env(pool, configs)}
+        metadata = {
+            "user-data": self.delivered_configs(pool, configs)[""],
+            "kube-env": _kube_env(pool, configs),
+        }
         template = {"name_prefix": name, "region": location.region, "metadata": metadata, **hardware}
         group = {
             "name": name,
             "base_instance_name": name,
             "zone": location.zone,
             "versions": [{"instance_template": Ref("template", "self_link_unique")}],
-            "update_policy": {"type": "OPPORTUNISTIC", "minimal_action": "REPLACE", "max_unavailable_fixed": 1},
+            "update_policy": {
+                "type": "OPPORTUNISTIC",
+                "minimal_action": "REPLACE",
+                "max_unavailable_fixed": 1,
+            },
             **({} if self.is_autoscaled(pool) else {"target_size": pool.bounds[0]}),
         }
         resources = [

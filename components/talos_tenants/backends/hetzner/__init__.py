@@ -56,9 +56,13 @@ class Hetzner(CloudBackend[HetznerSettings]):
     def check(self, pool: HetznerPool) -> Iterator[Problem]:
         yield from super().check(pool)
         if pool.backend.instance_type.startswith("cax") != (pool.backend.arch == "arm64"):
-            yield pool.problem("backend.arch", "Hetzner's cax types, and only those, are Arm. Set arch to match.")
+            yield pool.problem(
+                "backend.arch", "Hetzner's cax types, and only those, are Arm. Set arch to match."
+            )
         if versions.minor(pool.cluster.kubernetes_version) < 34:
-            message = "the autoscaler takes an image per pool only from 1.34. Upgrade the control plane first."
+            message = (
+                "the autoscaler takes an image per pool only from 1.34. Upgrade the control plane first."
+            )
             yield pool.problem("backend.type", message)
 
     def is_autoscaled(self, pool: HetznerPool) -> bool:
@@ -68,7 +72,11 @@ class Hetzner(CloudBackend[HetznerSettings]):
         return [_location(pool).network, _location(pool).firewall]
 
     def machines(self, pool: HetznerPool, configs: Configs) -> Machines:
-        spec = {"instanceType": pool.backend.instance_type, "image": self.image_id(pool), "networking": self.account(pool)}
+        spec = {
+            "instanceType": pool.backend.instance_type,
+            "image": self.image_id(pool),
+            "networking": self.account(pool),
+        }
         return Machines(spec, outputs={"group": group_of(pool)})
 
     def driver(self, pools: Sequence[tuple[HetznerPool, Configs]]) -> Driver:
@@ -90,7 +98,8 @@ class Hetzner(CloudBackend[HetznerSettings]):
         }
         return Driver(
             args=[
-                "--nodes={}:{}:".format(*pool.bounds) + f"{pool.backend.instance_type}:{_location(pool).region}:{group_of(pool)}"
+                "--nodes={}:{}:".format(*pool.bounds)
+                + f"{pool.backend.instance_type}:{_location(pool).region}:{group_of(pool)}"
                 for pool, _ in pools
             ],
             env=[
@@ -99,7 +108,8 @@ class Hetzner(CloudBackend[HetznerSettings]):
             ],
             files={
                 "cluster.json": Computed(
-                    {"imagesForArch": images, "nodeConfigs": groups}, lambda data: json.dumps(data, sort_keys=True)
+                    {"imagesForArch": images, "nodeConfigs": groups},
+                    lambda data: json.dumps(data, sort_keys=True),
                 )
             },
         )
@@ -111,7 +121,9 @@ class Hetzner(CloudBackend[HetznerSettings]):
 
         # The variable that Hetzner's own tools read.
         endpoint = os.environ.get("HCLOUD_ENDPOINT", "https://api.hetzner.cloud/v1")
-        query = urlencode({"label_selector": f"hcloud/node-group={group_name(namespace, record.cluster, record.name)}"})
+        query = urlencode(
+            {"label_selector": f"hcloud/node-group={group_name(namespace, record.cluster, record.name)}"}
+        )
         headers = {"Authorization": f"Bearer {credentials.get('HCLOUD_TOKEN', '').strip()}"}
         return len(request_json(f"{endpoint}/servers?{query}", headers=headers)["servers"])
 

@@ -44,13 +44,19 @@ class Kubevirt(Backend[KubevirtSettings]):
 
     def check(self, pool: VmPool) -> Iterator[Problem]:
         backend = pool.backend
-        yield from class_problems(pool.site, backend.scheduling_class, (*pool.path, "backend", "schedulingClass"))
+        yield from class_problems(
+            pool.site, backend.scheduling_class, (*pool.path, "backend", "schedulingClass")
+        )
         if (name := backend.instance_type) and not instance_types.size_of(pool.site, name):
             known = [*instance_types.COMMON, *pool.site.instance_types]
-            yield pool.problem("backend.instanceType", f"unknown instance type {name}. {suggestion(name, known)}")
+            yield pool.problem(
+                "backend.instanceType", f"unknown instance type {name}. {suggestion(name, known)}"
+            )
         if backend.resources and backend.resources.cpu % 1000:
             cores = backend.resources.cpu // 1000
-            way_out = f"Use {max(cores, 1)} or {max(cores, 1) + 1}, and podCpu.request for a share of the host."
+            way_out = (
+                f"Use {max(cores, 1)} or {max(cores, 1) + 1}, and podCpu.request for a share of the host."
+            )
             yield pool.problem("backend.resources.cpu", f"a VM has whole cores. {way_out}")
         if backend.disk_size < IMAGE_SIZE:
             message = f"the Talos image would not fit. Use {format_bytes(IMAGE_SIZE)} or more."
@@ -58,8 +64,12 @@ class Kubevirt(Backend[KubevirtSettings]):
         if gpus.has_nvidia(backend) and (message_ := gpus.extension_problem(pool.talos.extensions)):
             yield pool.problem("backend.gpus", message_)
         for key, taken in (("extraDisks", {"system", "cloudinitvolume"}), ("extraNetworks", {"default"})):
-            for name in taken & (backend.extra_disks if key == "extraDisks" else backend.extra_networks).keys():
-                yield pool.problem(f"backend.{key}.{name}", "the VM already has one of this name. Choose another.")
+            for name in (
+                taken & (backend.extra_disks if key == "extraDisks" else backend.extra_networks).keys()
+            ):
+                yield pool.problem(
+                    f"backend.{key}.{name}", "the VM already has one of this name. Choose another."
+                )
 
     def capacity(self, pool: VmPool) -> Capacity:
         backend = pool.backend
@@ -86,7 +96,9 @@ class Kubevirt(Backend[KubevirtSettings]):
 
     def machines(self, pool: VmPool, configs: Configs) -> Machines:
         stamp, config, pin = pool.stamp(), configs[""], pool.settings.pin
-        placement, class_mark = place(pool.site, pool.backend.scheduling_class, {CAPI_DEPLOYMENT: pool.full_name})
+        placement, class_mark = place(
+            pool.site, pool.backend.scheduling_class, {CAPI_DEPLOYMENT: pool.full_name}
+        )
         image, volumes = image_of(pool)
         vm = virtual_machine(pool, image, placement)
         machine = {
@@ -107,13 +119,18 @@ class Kubevirt(Backend[KubevirtSettings]):
             ),
             stamp.body(TALOS_BOOTSTRAP, "TalosConfigTemplate", config_name, spec=talos_spec),
         ]
-        templates = [stamp.retained("template", body, PROFILES[pool.cluster.profile].cluster_api) for body in bodies]
+        templates = [
+            stamp.retained("template", body, PROFILES[pool.cluster.profile].cluster_api) for body in bodies
+        ]
 
         names: tuple[str, Text, str] = (machine_name, config_name, "talos")
         held = pin if pin and pin.fingerprint == fingerprint(pool, vm, config) else None
         if held:
             names = (held.machine_template, held.config_template, held.bootstrap)
-        labels = {"kubernetes.io/arch": pool.backend.arch, **dig(config[0], "machine", "nodeLabels", default={})}
+        labels = {
+            "kubernetes.io/arch": pool.backend.arch,
+            **dig(config[0], "machine", "nodeLabels", default={}),
+        }
         free = allocatable(pool.settings.kubelet, self.capacity(pool))
         hints = cluster_api.autoscaler_hints(pool, free, {**fill(labels), **pool.labels})
         workers = {**cluster_api.selector(pool), "cluster.x-k8s.io/role": "worker"}
@@ -125,7 +142,9 @@ class Kubevirt(Backend[KubevirtSettings]):
         ]
         spec = {"vm": vm, **({"adoptedTemplates": list(names)} if held else {})}
         outputs = {"machineTemplate": names[0], "configTemplate": names[1]}
-        return Machines(spec, objects, [] if held else volumes, outputs=outputs, judged=templates[:1] if held else ())
+        return Machines(
+            spec, objects, [] if held else volumes, outputs=outputs, judged=templates[:1] if held else ()
+        )
 
     def autoscalers(self, pools: Sequence[tuple[VmPool, Configs]]) -> Sequence[Object]:
         if not any(pool.settings.autoscaling for pool, _ in pools):
@@ -140,7 +159,9 @@ class Kubevirt(Backend[KubevirtSettings]):
             f"--node-group-auto-discovery=clusterapi:{scope}",
         ]
         name = f"{cluster.name}-{lease}"
-        return autoscaler(Stamp(site, cluster.name), cluster, "autoscaler", name, lease, args, rules=AUTOSCALER_RULES)
+        return autoscaler(
+            Stamp(site, cluster.name), cluster, "autoscaler", name, lease, args, rules=AUTOSCALER_RULES
+        )
 
 
 BACKEND = Kubevirt()

@@ -54,8 +54,14 @@ def autoscaler_hints(pool: Pool[KubevirtSettings], free: Capacity, labels: dict[
     return {
         MIN_SIZE: str(scaling.min),
         MAX_SIZE: str(scaling.max),
-        "cluster.x-k8s.io/autoscaling-options-maxnodeprovisiontime": format_seconds(scaling.provision_timeout),
-        **{f"capacity.cluster-autoscaler.kubernetes.io/{key}": value for key, value in capacity.items() if value},
+        "cluster.x-k8s.io/autoscaling-options-maxnodeprovisiontime": format_seconds(
+            scaling.provision_timeout
+        ),
+        **{
+            f"capacity.cluster-autoscaler.kubernetes.io/{key}": value
+            for key, value in capacity.items()
+            if value
+        },
     }
 
 
@@ -71,8 +77,12 @@ def machine_deployment(
     machine = {
         "clusterName": pool.cluster.name,
         "version": pool.kubernetes_version,
-        "bootstrap": {"configRef": profile.reference(*BOOTSTRAP_KINDS[bootstrap], config_template, namespace)},
-        "infrastructureRef": profile.reference(INFRASTRUCTURE, "KubevirtMachineTemplate", machine_template, namespace),
+        "bootstrap": {
+            "configRef": profile.reference(*BOOTSTRAP_KINDS[bootstrap], config_template, namespace)
+        },
+        "infrastructureRef": profile.reference(
+            INFRASTRUCTURE, "KubevirtMachineTemplate", machine_template, namespace
+        ),
         **profile.machine_deletion(settings.rollout),
     }
     synced = {key: value for key, value in pool.labels.items() if cluster_api_syncs(key)}
@@ -91,7 +101,9 @@ def machine_deployment(
         **hints,
         **wait_for(profile.pool_is_ready if waits else "jsonpath={.metadata.name}", settings.rollout.timeout),
     }
-    body = stamp.body(profile.cluster_api, "MachineDeployment", pool.full_name, annotations=annotations, spec=compact(spec))
+    body = stamp.body(
+        profile.cluster_api, "MachineDeployment", pool.full_name, annotations=annotations, spec=compact(spec)
+    )
     return Object("machines", body, Stage.MAIN)
 
 

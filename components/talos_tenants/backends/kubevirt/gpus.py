@@ -13,14 +13,22 @@ def has_nvidia(settings: KubevirtSettings) -> bool:
 
 
 def extension_problem(extensions: Collection[str]) -> str | None:
-    branches = [b for b in _BRANCHES if any("nvidia" in name and name.endswith(f"-{b}") for name in extensions)]
+    branches = [
+        b for b in _BRANCHES if any("nvidia" in name and name.endswith(f"-{b}") for name in extensions)
+    ]
     if len(branches) > 1:
         return "the NVIDIA extensions mix the lts and production drivers. Take them all from one."
     branch = branches[0] if branches else "lts"
-    modules, toolkit = (f"siderolabs/nvidia-{part}-{branch}" for part in ("open-gpu-kernel-modules", "container-toolkit"))
+    modules, toolkit = (
+        f"siderolabs/nvidia-{part}-{branch}" for part in ("open-gpu-kernel-modules", "container-toolkit")
+    )
     has_modules = modules in extensions or f"siderolabs/nonfree-kmod-nvidia-{branch}" in extensions
     missing = [name for name, has in ((modules, has_modules), (toolkit, toolkit in extensions)) if not has]
-    return f"NVIDIA devices need drivers in the image. Add {' and '.join(missing)} to talos.extensions." if missing else None
+    return (
+        f"NVIDIA devices need drivers in the image. Add {' and '.join(missing)} to talos.extensions."
+        if missing
+        else None
+    )
 
 
 def gpu_layer(settings: KubevirtSettings) -> Tree:

@@ -8,7 +8,9 @@ _SMALL = {"nano": (1, 0.5), "micro": (1, 1), "small": (1, 2)}
 
 
 def _series(gib_per_core: int, smallest: str = "medium") -> dict[str, tuple[int, float]]:
-    return {size: (cores, cores * gib_per_core) for size, cores in _CORES.items() if cores >= _CORES[smallest]}
+    return {
+        size: (cores, cores * gib_per_core) for size, cores in _CORES.items() if cores >= _CORES[smallest]
+    }
 
 
 def _with_large_pages(sizes: dict[str, tuple[int, float]]) -> dict[str, tuple[int, float]]:

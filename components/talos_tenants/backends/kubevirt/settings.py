@@ -49,7 +49,9 @@ class PodCpu(Model):
 
 
 class KubevirtSettings(BackendSettings):
-    type: Literal["kubevirt-talos"] = setting(REQUIRED, "VMs on the management cluster.", "A change is refused.")
+    type: Literal["kubevirt-talos"] = setting(
+        REQUIRED, "VMs on the management cluster.", "A change is refused."
+    )
     instance_type: ObjectName | None = setting(None, "A cluster instance type.", ROLLS)
     resources: Size | None = setting(None, "Or an explicit size.", ROLLS)
     disk_size: Bytes = setting(20 * GI, "The system disk.", ROLLS)

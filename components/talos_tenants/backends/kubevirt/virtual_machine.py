@@ -37,7 +37,12 @@ def _disks(pool: VmPool, image: Tree) -> tuple[list[Tree], list[Tree], list[Tree
         "disk": {"bus": "virtio", "pciAddress": "0000:07:00.0"},
         "blockSize": {"custom": {"logical": 512, "physical": 4096}},
     }
-    sources = {"system": {"source": {"pvc": image}, "storage": images.storage(pool.backend.disk_size, storage_class(pool))}}
+    sources = {
+        "system": {
+            "source": {"pvc": image},
+            "storage": images.storage(pool.backend.disk_size, storage_class(pool)),
+        }
+    }
     devices = [system]
     for name, disk in sorted(pool.backend.extra_disks.items()):
         size = images.storage(disk.size, disk.storage_class or storage_class(pool))
@@ -89,7 +94,10 @@ def virtual_machine(pool: VmPool, image: Tree, placement: Tree) -> Tree:
         # The proxy Service selects VMs by it. Other roles stay off the VM, so that they change in place.
         **({INGRESS_ROLE: ""} if INGRESS_ROLE in pool.labels else {}),
     }
-    metadata = {"labels": labels, "annotations": {"kubevirt.io/allow-pod-bridge-network-live-migration": "true"}}
+    metadata = {
+        "labels": labels,
+        "annotations": {"kubevirt.io/allow-pod-bridge-network-live-migration": "true"},
+    }
     instance_type = {"kind": "VirtualMachineClusterInstancetype", "name": backend.instance_type}
     return compact(
         {

@@ -38,7 +38,9 @@ class MetalSettings(BackendSettings):
     hosts: dict[Name, Host] = setting(REQUIRED, "By host name.", BY_HAND, min_length=1)
     install_disk: Disk | None = setting(None, "The disk that Talos overwrites.", BY_HAND)
     nameservers: list[Address] = setting(list, "Talos's own public ones when omitted.", BY_HAND)
-    site: Name | None = setting(None, "Pools of one site share a mesh gateway. The pool's name when omitted.", BY_HAND)
+    site: Name | None = setting(
+        None, "Pools of one site share a mesh gateway. The pool's name when omitted.", BY_HAND
+    )
     arch: Arch = setting("amd64", "The hosts' architecture.", BY_HAND)
 
 
@@ -57,7 +59,9 @@ class Metal(Backend[MetalSettings]):
             if not (host.install_disk or pool.backend.install_disk):
                 yield pool.problem(f"backend.hosts.{name}", "has no disk to install on. Set installDisk.")
             if ip_address(host.gateway) not in (network := ip_interface(host.address).network):
-                yield pool.problem(f"backend.hosts.{name}.gateway", f"is outside {network}. Correct one of the two.")
+                yield pool.problem(
+                    f"backend.hosts.{name}.gateway", f"is outside {network}. Correct one of the two."
+                )
 
     def bounds(self, pool: MetalPool) -> tuple[int, int]:
         return len(pool.backend.hosts), len(pool.backend.hosts)
@@ -85,12 +89,19 @@ class Metal(Backend[MetalSettings]):
             "routes": [{"network": "0.0.0.0/0" if network.version == 4 else "::/0", "gateway": host.gateway}],
         }
         machine = {
-            "network": compact({"hostname": name, "nameservers": pool.backend.nameservers, "interfaces": [interface]}),
-            "install": {"disk": host.install_disk or pool.backend.install_disk, "image": pool.schematic.installer("metal")},
+            "network": compact(
+                {"hostname": name, "nameservers": pool.backend.nameservers, "interfaces": [interface]}
+            ),
+            "install": {
+                "disk": host.install_disk or pool.backend.install_disk,
+                "image": pool.schematic.installer("metal"),
+            },
             "kubelet": {"extraConfig": {"providerID": f"metal://{pool.full_name}/{name}"}},
             "nodeLabels": {KEEP: "true"},
         }
-        return deep_merge(external_layer(pool, "metal", self.site_name(pool), [str(network)]), {"machine": machine})
+        return deep_merge(
+            external_layer(pool, "metal", self.site_name(pool), [str(network)]), {"machine": machine}
+        )
 
     def delivered_configs(self, pool: MetalPool, configs: Configs) -> Mapping[str, Text]:
         return {host: Computed(documents, dump_all) for host, documents in configs.items()}

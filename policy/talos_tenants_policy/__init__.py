@@ -1,0 +1,1 @@
+"""The rules that CrossGuard and `tenantctl check` share."""

@@ -1,0 +1,155 @@
+"""Serves the rules to CrossGuard.
+
+They are resource rules, because stack rules run after the writes. The whole plan is judged on the
+`Tenant` component, before any child exists. Every other object is judged as it comes.
+"""
+
+import json
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pulumi_policy import (
+    EnforcementLevel,
+    PolicyPack,
+    ReportViolation,
+    ResourceValidationArgs,
+    ResourceValidationPolicy,
+)
+from pulumi_policy.proxy import UNKNOWN_STRING_VALUE
+
+from talos_tenants.late import Computed, Slot
+from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.spec.problems import Problem, Refused, printable
+from talos_tenants.spec.stack import StackConfig
+from talos_tenants.trees import Tree, dig
+from talos_tenants_policy.checker import Checker
+from talos_tenants_policy.claims import hand_written_usage
+from talos_tenants_policy.rules import RULES
+
+TENANT = "talos-tenants:index:Tenant"
+INVALID = "invalid-setting"
+
+
+def _is_planned(planned: Any, found: Any) -> bool:
+    if isinstance(planned, Slot | Computed):
+        return isinstance(found, str)
+    if isinstance(planned, dict) and isinstance(found, dict):
+        return planned.keys() == found.keys() and all(_is_planned(v, found[k]) for k, v in planned.items())
+    if isinstance(planned, list) and isinstance(found, list):
+        return len(planned) == len(found) and all(map(_is_planned, planned, found))
+    return bool(planned == found)
+
+
+class Judge:
+    """One run's verdicts. CrossGuard asks once per rule, and each resource is judged only once."""
+
+    def __init__(self, stacks: Path, stack: str) -> None:
+        self.stack, self.lock = stack, threading.Lock()
+        self.plan: StackPlan | None = None
+        self.planned: dict[str, list[Tree]] = {}
+        self.hand_written: dict[str, Tree] = {}
+        self.verdicts: dict[str, tuple[Any, list[Problem]]] = {}
+        self.checker: Checker | None = None
+        self.broken: list[Problem] = []
+        try:
+            self.checker = Checker(fleet := Fleet.around(stacks))
+            self.is_platform = not fleet.platform.tenants_of(stack) and fleet.is_platform_stack(stack)
+        except Refused as refused:
+            self.checker, self.broken = None, refused.problems
+
+    def problems(self, urn: str, kind: str, props: Tree) -> list[Problem]:
+        with self.lock:
+            if urn not in self.verdicts or self.verdicts[urn][0] != props:
+                try:
+                    self.verdicts[urn] = props, list(dict.fromkeys(self._judge(urn, kind, props)))
+                except Refused as refused:
+                    self.verdicts[urn] = props, refused.problems
+            return self.verdicts[urn][1]
+
+    def _judge(self, urn: str, kind: str, props: Tree) -> list[Problem]:
+        if self.checker is None:
+            return self.broken
+        if self.is_platform:
+            return []
+        if kind == TENANT:
+            return self._judge_tenant(self.checker, props)
+        if not kind.startswith("kubernetes:"):
+            return []
+        if kind.startswith("kubernetes:helm.sh/v3:Release"):
+            message = "a Helm release hides its objects from policy. Use a Chart, or cluster.addons.charts."
+            return [Problem((), message, "tenant-namespace")]
+        if "kind" not in props or any(
+            _is_planned(body, props) for body in self.planned.get(props["kind"], ())
+        ):
+            return []
+        return self._judge_hand_written(self.checker, urn, props)
+
+    def _judge_tenant(self, checker: Checker, props: Tree) -> list[Problem]:
+        fleet = checker.fleet
+        foreign = fleet.config(self.stack).foreign if self.stack in fleet.sources else ()
+        passed = [key for key in props.get("foreign", ()) if key not in foreign]
+        self.plan = fleet.plan(
+            self.stack, StackConfig(json.loads(props["settings"]), foreign=(*foreign, *passed))
+        )
+        for item in self.plan.objects():
+            self.planned.setdefault(item.kind, []).append(item.body)
+        return fleet.locate(
+            self.stack, [*checker.judge_plan(self.plan), *checker.judge_among_others(self.stack)]
+        )
+
+    def _judge_hand_written(self, checker: Checker, urn: str, body: Tree) -> list[Problem]:
+        review = checker.review(self.stack)
+        if UNKNOWN_STRING_VALUE in (
+            body.get("spec"),
+            body.get("metadata"),
+            dig(body, "metadata", "namespace"),
+        ):
+            return []  # `up` asks again once it is known, and before it is written.
+        self.hand_written[urn] = body
+        problems = list(checker.judge_objects(review, [((), body)]))
+        templates = [*self.planned.get("KubevirtMachineTemplate", ()), *self.hand_written.values()]
+        try:
+            usage = hand_written_usage(review.site, self.hand_written.values(), templates)
+        except ValueError:
+            return [
+                *problems,
+                Problem((), "its size cannot be read. Write plain quantities.", "tenant-quota"),
+            ]
+        if usage and usage != checker.ledger.extra.get(review.tenant):
+            checker.ledger.extra[review.tenant] = usage
+            problems += [p for p in checker.judge_among_others(self.stack) if p.rule == "tenant-quota"]
+        return [replace(problem, path=()) for problem in problems]
+
+
+def serve(stacks: Path) -> None:
+    """`stacks` is the folder of the stack files and the platform file."""
+    judge = Judge(stacks, os.environ.get("PULUMI_STACK", ""))
+    names = {rule.name for rule in RULES}
+
+    def reporter(name: str) -> Callable[[ResourceValidationArgs, ReportViolation], None]:
+        def validate(args: ResourceValidationArgs, report: ReportViolation) -> None:
+            # The plain inputs: reading an unknown through the proxy would turn a refusal into advice.
+            for problem in judge.problems(args.urn, args.resource_type, args.props["__target"]):
+                if (problem.rule if problem.rule in names else INVALID) == name:
+                    place = f"{Path(problem.file).name}:{problem.line}: " if problem.file else ""
+                    report(printable(place + problem.summary), None)
+
+        return validate
+
+    policies: list[Any] = [
+        ResourceValidationPolicy(
+            INVALID, "The files can be read and judged.", reporter(INVALID), EnforcementLevel.MANDATORY
+        )
+    ]
+    for rule in RULES:
+        level = judge.checker.level(rule, judge.stack) if judge.checker else rule.level
+        enforcement = EnforcementLevel(level or "disabled")
+        policies.append(
+            ResourceValidationPolicy(rule.name, rule.description, reporter(rule.name), enforcement)
+        )
+    PolicyPack("talos-tenants", policies)

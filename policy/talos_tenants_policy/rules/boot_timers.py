@@ -1,0 +1,24 @@
+"""Timers leave a node the time to boot."""
+
+from collections.abc import Iterator
+
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.spec.units import format_seconds
+from talos_tenants_policy.rule import Finding, Review, Rule
+
+
+def on_plan(review: Review, plan: StackPlan) -> Iterator[Finding]:
+    needed = review.thresholds.boot_time
+    for planned in plan.pools.values():
+        check, scaling = planned.pool.settings.health_check, planned.pool.settings.autoscaling
+        timers = {
+            ("healthCheck", "nodeStartupTimeout"): check.node_startup_timeout if check.enabled else 0,
+            ("autoscaling", "provisionTimeout"): scaling.provision_timeout if scaling else 0,
+        }
+        for path, seconds in timers.items():
+            if 0 < seconds < needed:
+                message = f"a node still booting would be replaced, for ever. Allow {format_seconds(needed)} or more."
+                yield (*planned.pool.path, *path), message
+
+
+RULE = Rule("boot-timers", __doc__, "advisory", on_plan=on_plan)

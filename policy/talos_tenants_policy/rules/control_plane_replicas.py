@@ -1,0 +1,16 @@
+"""A control plane survives the loss of one pod."""
+
+from collections.abc import Iterator
+
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants_policy.rule import Finding, Review, Rule
+
+
+def on_plan(review: Review, plan: StackPlan) -> Iterator[Finding]:
+    wanted = review.thresholds.control_plane_replicas
+    if plan.cluster and (replicas := plan.cluster.settings.control_plane.replicas) < wanted:
+        message = f"with {replicas}, draining one management node takes the API down. Use {wanted} or more."
+        yield ("cluster", "controlPlane", "replicas"), message
+
+
+RULE = Rule("control-plane-replicas", __doc__, "advisory", on_plan=on_plan)

@@ -1,0 +1,23 @@
+"""A control plane or VM is only in a class that its tenant has."""
+
+from collections.abc import Iterator
+
+from talos_tenants.spec.platform import granted
+from talos_tenants.spec.problems import listing
+from talos_tenants.trees import Tree
+from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.shapes import classes_of, placed
+
+
+def on_object(review: Review, body: Tree) -> Iterator[Finding]:
+    allowed = review.grants.scheduling.allowed
+    for path, named, placement in placed(body):
+        classes = classes_of(review.site, named, placement)
+        if classes and not any(granted(name, allowed) for name in classes):
+            yield (
+                path,
+                f"{review.tenant} may not use the scheduling class {classes[0]}. Allowed: {listing(allowed)}.",
+            )
+
+
+RULE = Rule("scheduling-class-allowed", __doc__, on_object=on_object)

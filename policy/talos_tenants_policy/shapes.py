@@ -1,0 +1,83 @@
+"""Finds the parts of an object that rules care about, in whichever kind holds them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from talos_tenants.manifests.objects import CLASS
+from talos_tenants.manifests.placement import FIELDS, placement_of
+from talos_tenants.spec.site import Site
+from talos_tenants.trees import Path, Tree, compact, dig
+
+KUBEVIRT = "kubevirt-talos"
+_VM_SPECS: dict[str, Path] = {
+    "KubevirtMachineTemplate": ("spec", "template", "spec", "virtualMachineTemplate", "spec"),
+    "KubevirtMachine": ("spec", "virtualMachineTemplate", "spec"),
+    "VirtualMachine": ("spec",),
+    "VirtualMachinePool": ("spec", "virtualMachineTemplate", "spec"),
+}
+_CONTROL_PLANES: dict[str, Path] = {
+    "KamajiControlPlane": ("spec", "deployment"),
+    "TenantControlPlane": ("spec", "controlPlane", "deployment"),
+}
+
+
+def vm_spec(body: Tree) -> Tree | None:
+    kind = body.get("kind", "")
+    if kind in _VM_SPECS:
+        return dict(dig(body, *_VM_SPECS[kind], default={}))
+    if kind == "VirtualMachineInstance":
+        return {"template": {"spec": dig(body, "spec", default={})}}
+    return dict(dig(body, "spec", default={})) if kind == "VirtualMachineInstanceReplicaSet" else None
+
+
+def placed(body: Tree) -> Iterator[tuple[Path, str | None, Tree]]:
+    """For a control plane or a VM: its class's setting, the class that it names, and its placement."""
+    if (kind := body.get("kind", "")) in _CONTROL_PLANES:
+        setting, pod = "controlPlane", dig(body, *_CONTROL_PLANES[kind])
+    elif (vm := vm_spec(body)) is not None:
+        setting, pod = "backend", dig(vm, "template", "spec")
+    else:
+        return
+    placement = compact({field: dig(pod, field) for field in FIELDS})
+    yield (setting, "schedulingClass"), dig(body, "metadata", "annotations", CLASS), placement
+
+
+def fits(site: Site, name: str, placement: Tree) -> bool:
+    return _same(placement_of(site.classes[name], {}), placement)
+
+
+def classes_of(site: Site, named: str | None, placement: Tree) -> list[str]:
+    """The class that an object names, or else those whose placement it has."""
+    return [named] if named else [name for name in site.classes if placement and fits(site, name, placement)]
+
+
+def _same(wanted: Any, found: Any) -> bool:
+    if wanted == {"matchLabels": {}}:
+        return bool(found)  # Filled in with the object's own labels.
+    if isinstance(wanted, dict) and isinstance(found, dict):
+        return wanted.keys() == found.keys() and all(
+            _same(value, found[key]) for key, value in wanted.items()
+        )
+    if isinstance(wanted, list) and isinstance(found, list):
+        return len(wanted) == len(found) and all(
+            any(_same(item, other) for other in found) for item in wanted
+        )
+    return bool(wanted == found)
+
+
+def public_names(body: Tree) -> Iterator[tuple[Path, str]]:
+    """The hosts and addresses that an object would take on the management cluster."""
+    kind, spec = body.get("kind"), body.get("spec")
+    if kind == "KamajiControlPlane":
+        network = dig(spec, "network")
+        for route in ("ingress", "gateway"):
+            if host := dig(network, route, "hostname"):
+                yield ("endpoint", "host"), str(host).partition(":")[0]
+        if address := dig(network, "serviceAddress"):
+            yield ("endpoint", "address"), str(address)
+    elif kind == "Ingress":
+        for rule in dig(spec, "rules", default=[{}]):
+            yield ("addons", "ingressNginx", "hosts"), str(rule.get("host") or "*")
+    elif kind == "Service":
+        for address in [*dig(spec, "externalIPs", default=[]), *filter(None, [dig(spec, "loadBalancerIP")])]:
+            yield (), str(address)

@@ -1,0 +1,1 @@
+"""The `tenantctl` command."""

@@ -1,0 +1,3 @@
+from talos_tenants_cli.main import main
+
+main()

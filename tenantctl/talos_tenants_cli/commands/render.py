@@ -1,0 +1,69 @@
+"""`tenantctl render`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from talos_tenants.backends.contract import Ref
+from talos_tenants.late import fill
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.spec.problems import Refused, listing, refuse, suggestion
+from talos_tenants.yaml_text import dump, dump_all
+from talos_tenants_cli.options import Folder, with_folder
+
+
+@click.command("render")
+@click.argument("stack")
+@click.option("--machine-config", metavar="POOL[/HOST]", help="Print this machine config instead.")
+@with_folder
+def command(folder: Folder, stack: str, machine_config: str | None) -> None:
+    """Print a stack's objects, with placeholders for secrets and live facts."""
+    fleet, name = folder.open_one(stack)
+    if fleet.is_platform_stack(name) and not machine_config:
+        from talos_tenants.plan.platform import plan_platform
+
+        try:
+            objects = plan_platform(fleet.platform, name, fleet.config(name)).objects
+        except Refused as refused:
+            raise Refused(fleet.locate(name, refused.problems)) from None
+        click.echo(dump_all([fill(item.body) for item in objects], sort_keys=False), nl=False)
+        return
+    plan = fleet.plan(name)
+    if machine_config:
+        click.echo(_machine_config(plan, machine_config), nl=False)
+        return
+    click.echo(dump_all([_readable(fill(item.body)) for item in plan.objects()], sort_keys=False), nl=False)
+    for pool in plan.pools.values():
+        for resource in pool.machines.cloud:
+            # As comments, so that the stream stays one of Kubernetes objects.
+            text = dump({resource.type: _plain(fill(resource.args))})
+            click.echo("".join(f"# {line}\n" for line in text.splitlines()), nl=False)
+
+
+def _readable(body: dict[str, Any]) -> dict[str, Any]:
+    """Offline a Secret's data is not encoded, which is what `stringData` says."""
+    return {
+        "stringData" if key == "data" and body["kind"] == "Secret" else key: value
+        for key, value in body.items()
+    }
+
+
+def _plain(tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return {key: _plain(value) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [*map(_plain, tree)]
+    return "<live:{key}.{attribute}>".format(**asdict(tree)) if isinstance(tree, Ref) else tree
+
+
+def _machine_config(plan: StackPlan, wanted: str) -> str:
+    name, _, host = wanted.partition("/")
+    if name not in plan.pools:
+        raise refuse(f"{plan.site.stack} has no pool {name}. {suggestion(name, plan.pools)}")
+    pool = plan.pools[name]
+    if host and host not in pool.configs:
+        raise refuse(f"{name} has no host {host}. Its hosts: {listing(filter(None, pool.configs))}.")
+    if host or "" in pool.configs:
+        return pool.redacted_config(host)
+    return "---\n".join(f"# {name}/{each}\n{pool.redacted_config(each)}" for each in pool.configs)

@@ -1,0 +1,104 @@
+"""Options that most commands share, and how they find their stacks."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from talos_tenants.plan.fleet import Fleet, platform_path, stack_name
+from talos_tenants.spec.problems import refuse, suggestion
+
+if TYPE_CHECKING:
+    from talos_tenants.live.deployed import Deployed
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Folder:
+    stacks: Path
+    platform: Path
+
+    def open(self, wanted: Iterable[str] = ()) -> tuple[Fleet, list[str]]:
+        """The fleet, and the name of each wanted stack, which may be given as a file anywhere."""
+        names, files = [], []
+        for item in wanted:
+            path = Path(item)
+            is_file = path.suffix in (".yaml", ".yml") or path.name != item
+            name = stack_name(path.name) if is_file else item
+            if name is None:
+                raise refuse(f"{item} is not named as Pulumi names stack files. Call it Pulumi.STACK.yaml.")
+            names.append(name)
+            files += [path] if is_file else []
+        if not self.platform.is_file():
+            raise refuse(
+                f"there is no platform file {self.platform}. Pass --stacks or --platform, or run `tenantctl init`."
+            )
+        return Fleet.open(self.stacks, self.platform, files), list(dict.fromkeys(names))
+
+    def open_one(self, wanted: str) -> tuple[Fleet, str]:
+        fleet, (name,) = self.open([wanted])
+        require(fleet.sources, [name])
+        return fleet, name
+
+
+def require(known: Iterable[str], wanted: Iterable[str]) -> None:
+    known = set(known)
+    for name in wanted:
+        if name not in known:
+            raise refuse(f"there is no stack {name}. {suggestion(name, known)}")
+
+
+def with_folder(function: Callable[..., None]) -> Callable[..., None]:
+    path = click.Path(path_type=Path)
+
+    @click.option(
+        "--stacks",
+        "stacks_dir",
+        type=path,
+        default="stacks",
+        metavar="DIR",
+        show_default=True,
+        help="The stack files.",
+    )
+    @click.option(
+        "--platform", type=path, metavar="FILE", help="The platform file.  [default: platform.yaml in DIR]"
+    )
+    @wraps(function)
+    def command(stacks_dir: Path, platform: Path | None, **arguments: Any) -> None:
+        function(Folder(stacks_dir, platform or platform_path(stacks_dir)), **arguments)
+
+    return command
+
+
+def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--format", "form", type=click.Choice(formats), default=formats[0], show_default=True)
+
+
+def progress(items: Sequence[T], doing: str) -> Iterable[T]:
+    """A bar on a terminal, for work long enough to want one."""
+    if len(items) < 50 or not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, doing, console=Console(stderr=True), transient=True)
+
+
+def connect(fleet: Fleet, stack: str) -> "Deployed":
+    from talos_tenants.live.client import Api
+    from talos_tenants.live.deployed import Deployed
+    from talos_tenants.live.preflight import check_namespace
+
+    site = fleet.site(stack)
+    deployed = Deployed(Api.connect(fleet.platform.context_of(site.management_name)), site)
+    check_namespace(deployed)
+    return deployed
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,114 @@
+"""A real kube-apiserver on loopback, behind a random token."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lightkube import KubeConfig
+
+from talos_tenants.live.client import NAMESPACE, Api
+from talos_tenants.manifests.objects import bare
+from talos_tenants.manifests.profiles import RBAC
+from talos_tenants.manifests.rbac import named
+from talos_tenants.yaml_text import dump
+from talos_tenants_cli.sandbox.authority import kubeconfig, write_certificates
+from talos_tenants_cli.sandbox.processes import Processes, free_port
+
+
+@dataclass(frozen=True)
+class ApiServer:
+    folder: Path
+    tools: Path
+
+    @property
+    def processes(self) -> Processes:
+        return Processes(self.folder)
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.folder / "kubeconfig"
+
+    def api(self) -> Api:
+        config = KubeConfig.from_file(self.kubeconfig).get()
+        assert config
+        return Api(config)
+
+    def _ports(self) -> list[int]:
+        """Kept, because kubeconfigs name them."""
+        path = self.folder / "ports.json"
+        if not path.exists():
+            path.write_text(json.dumps([free_port() for _ in range(3)]))
+        return list(json.loads(path.read_text()))
+
+    def start(self, context: str, flags: Sequence[str] = ()) -> Api:
+        """Starts whatever is not running, on the data that is there."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        client, peer, port = self._ports()
+        if not self.kubeconfig.exists():
+            write_certificates(self.folder)
+            token = secrets.token_urlsafe(32)
+            (self.folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+            self.kubeconfig.touch(mode=0o600)
+            config = kubeconfig(
+                context, f"https://127.0.0.1:{port}", (self.folder / "ca.crt").read_text(), {"token": token}
+            )
+            self.kubeconfig.write_text(dump(config))
+        etcd = f"https://127.0.0.1:{client}"
+        if not self.processes.find("etcd"):
+            # Client certificates, so that another user of this machine cannot go round the token.
+            tls = ["cert-file=tls.crt", "key-file=tls.key", "trusted-ca-file=ca.crt", "client-cert-auth"]
+            listen = [
+                f"--listen-client-urls={etcd}",
+                f"--advertise-client-urls={etcd}",
+                f"--listen-peer-urls=https://127.0.0.1:{peer}",
+            ]
+            secured = [f"--{side}{flag}" for side in ("", "peer-") for flag in tls]
+            self.processes.start(
+                "etcd", [self.tools / "etcd", "--data-dir=etcd", "--unsafe-no-fsync", *listen, *secured]
+            )
+        if not self.processes.find("kube-apiserver"):
+            fixed = f"""
+                --etcd-servers={etcd} --etcd-cafile=ca.crt --etcd-certfile=tls.crt --etcd-keyfile=tls.key
+                --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} --endpoint-reconciler-type=none
+                --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv
+                --authorization-mode=Node,RBAC --disable-admission-plugins=ServiceAccount --allow-privileged
+                --service-account-key-file=tls.key --service-account-signing-key-file=tls.key
+                --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16
+            """
+            self.processes.start("kube-apiserver", [self.tools / "kube-apiserver", *fixed.split(), *flags])
+        api = self.api()
+        self.processes.wait(
+            "kube-apiserver",
+            lambda: api.request("GET", "/readyz") == {} and api.get(NAMESPACE, None, "default"),
+        )
+        return api
+
+    def start_controllers(self, controllers: str, flags: Sequence[str] = ()) -> None:
+        if not self.processes.find("kube-controller-manager"):
+            command = [
+                self.tools / "kube-controller-manager",
+                "--kubeconfig=kubeconfig",
+                f"--controllers={controllers}",
+            ]
+            fixed = ["--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400"]
+            self.processes.start("kube-controller-manager", [*command, *fixed, *flags])
+
+    def start_as_tenant(self, context: str, flags: Sequence[str] = ()) -> Api:
+        """With what Kamaji gives a tenant for kubelets to join by."""
+        api = self.start(context, ["--enable-bootstrap-token-auth", "--client-ca-file=ca.crt", *flags])
+        group = "system:bootstrappers:kubeadm:default-node-token"
+        for role in (
+            "system:node-bootstrapper",
+            "system:certificates.k8s.io:certificatesigningrequests:nodeclient",
+        ):
+            binding = {"roleRef": named("ClusterRole", role), "subjects": [named("Group", group)]}
+            api.apply(bare(RBAC, "ClusterRoleBinding", f"kubeadm:{role}", **binding))
+        signing = ["--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key"]
+        self.start_controllers("csrapproving,csrsigning,clusterrole-aggregation", signing)
+        return api
+
+    def stop(self) -> None:
+        for name in self.processes.names():
+            self.processes.stop(name)

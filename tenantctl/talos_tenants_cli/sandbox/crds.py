@@ -1,0 +1,78 @@
+"""The sandbox's CRDs: a folder of real ones, and permissive ones for every kind that it lacks."""
+
+from pathlib import Path
+
+from talos_tenants.live.client import plural
+from talos_tenants.manifests import profiles
+from talos_tenants.spec.problems import refuse
+from talos_tenants.trees import Tree
+from talos_tenants.yaml_text import load_all
+
+CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+_CLUSTER_SCOPED = ("DataStore", "VirtualMachineClusterInstancetype")
+
+
+def _kinds(profile: str) -> dict[str, str]:
+    own = profiles.PROFILES[profile]
+    return {
+        own.cluster_api: "Cluster MachineDeployment MachineSet Machine MachineHealthCheck",
+        own.addons_api: "ClusterResourceSet",
+        own.control_plane_api: "KamajiControlPlane",
+        profiles.INFRASTRUCTURE: "KubevirtCluster KubevirtMachine KubevirtMachineTemplate",
+        profiles.TALOS_BOOTSTRAP: "TalosConfig TalosConfigTemplate",
+        profiles.KUBEADM_BOOTSTRAP: "KubeadmConfigTemplate",
+        profiles.CDI: "DataVolume",
+        profiles.FLUX_HELM: "HelmRelease",
+        profiles.FLUX_SOURCE: "HelmRepository",
+        "kamaji.clastix.io/v1alpha1": "DataStore",
+        "kubevirt.io/v1": "VirtualMachine",
+        "instancetype.kubevirt.io/v1beta1": "VirtualMachineClusterInstancetype",
+        "cert-manager.io/v1": "Certificate Issuer",
+        "cozystack.io/v1alpha1": "WorkloadMonitor",
+        "v1.edp.epam.com/v1": "KeycloakClient KeycloakClientScope",
+    }
+
+
+def _permissive(api_version: str, kind: str) -> Tree:
+    group, version = api_version.split("/")
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    scale = {"scale": {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}}
+    subresources = {"status": {}, **(scale if kind == "MachineDeployment" else {})}
+    spec = {
+        "group": group,
+        "scope": "Cluster" if kind in _CLUSTER_SCOPED else "Namespaced",
+        "names": {"kind": kind, "plural": plural(kind)},
+        "versions": [
+            {"name": version, "served": True, "storage": True, "schema": schema, "subresources": subresources}
+        ],
+    }
+    labels = {"cluster.x-k8s.io/v1beta1": version, "talos-tenants.io/stand-in": "true"}
+    return {
+        "apiVersion": CRD[0],
+        "kind": CRD[1],
+        "metadata": {"name": f"{plural(kind)}.{group}", "labels": labels},
+        "spec": spec,
+    }
+
+
+def definitions(profile: str, folder: Path | None, cluster_api: Path | None) -> list[Tree]:
+    """Later sources win, by name. `stock` holds only the kinds that differ from `cozystack`."""
+    found = [_permissive(api, kind) for api, kinds in _kinds(profile).items() for kind in kinds.split()]
+    if folder:
+        files = [
+            path
+            for name in dict.fromkeys(("cozystack", profile))
+            for path in sorted((folder / name).glob("*.yaml"))
+        ]
+        if not files:
+            raise refuse(
+                f"{folder} has no cozystack/*.yaml or {profile}/*.yaml. Give --crds the folder above those."
+            )
+        found += [
+            crd for path in {path.name: path for path in files}.values() for crd in load_all(path.read_text())
+        ]
+    if cluster_api:
+        found += [
+            crd for path in (cluster_api / "config").glob("*_*.yaml") for crd in load_all(path.read_text())
+        ]
+    return list({crd["metadata"]["name"]: crd for crd in found}.values())

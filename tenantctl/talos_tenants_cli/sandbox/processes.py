@@ -1,0 +1,71 @@
+"""Background processes that outlive the command that started them."""
+
+import json
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from talos_tenants.spec.problems import Refused, refuse
+
+
+def free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return int(listener.getsockname()[1])
+
+
+@dataclass(frozen=True)
+class Processes:
+    folder: Path
+
+    def start(
+        self, name: str, command: Sequence[object], environment: Mapping[str, str] | None = None
+    ) -> None:
+        with (self.folder / f"{name}.log").open("ab") as log:
+            child = subprocess.Popen(
+                [str(part) for part in command],
+                cwd=self.folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        (self.folder / f"{name}.pid").write_text(json.dumps([child.pid, str(self.folder.resolve())]))
+
+    def find(self, name: str) -> psutil.Process | None:
+        """Checks the working folder too, because after a reboot the number may be anyone's."""
+        with suppress(OSError, ValueError, psutil.Error):
+            pid, folder = json.loads((self.folder / f"{name}.pid").read_text())
+            process = psutil.Process(pid)
+            if process.status() != psutil.STATUS_ZOMBIE and process.cwd() == folder:
+                return process
+        return None
+
+    def names(self) -> list[str]:
+        return [path.stem for path in self.folder.glob("*.pid")]
+
+    def stop(self, name: str) -> None:
+        if process := self.find(name):
+            with suppress(psutil.Error):
+                process.kill()
+            while self.find(name):
+                time.sleep(0.02)
+        (self.folder / f"{name}.pid").unlink(missing_ok=True)
+
+    def wait(self, name: str, is_ready: Callable[[], object], seconds: float = 180) -> None:
+        deadline = time.monotonic() + seconds
+        while self.find(name) and time.monotonic() < deadline:
+            with suppress(Refused, OSError):
+                if is_ready():
+                    return
+            time.sleep(0.2)
+        raise refuse(
+            f"the sandbox's {name} did not come up. See {self.folder / name}.log, then run `sandbox up` again."
+        )
