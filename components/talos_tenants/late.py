@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 Values = Mapping[str, str]
@@ -22,15 +22,18 @@ class Slot:
         return f"<{'secret' if self.secret else 'live'}:{self.name}>"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Computed:
-    """A string made from a tree that may hold slots. It is computed only when asked for."""
+    """A string made from a tree that may hold slots. It is computed only when asked for.
+
+    Two are equal when their sources are, which lets plans be compared without rendering them.
+    """
 
     source: Any
-    function: Callable[[Any], str]
+    function: Callable[[Any], str] = field(compare=False)
     public: bool = False
     """The result reveals nothing of the secrets in its source, as with a hash."""
-    preview: Callable[[Any], str] | None = None
+    preview: Callable[[Any], str] | None = field(default=None, compare=False)
     """Used offline instead of `function`, where an encoding would hide the placeholders."""
 
 

@@ -119,8 +119,9 @@ def name_problems(objects: Sequence[tuple[Path, Object]]) -> Iterator[Problem]:
             f"Shorten the {'pool or the ' if len(path) > 1 else ''}cluster's name by {len(name) - _LONGEST_NAME}."
         )
         yield Problem(path if len(path) > 1 else ("cluster", "name"), message)
-    names = Counter((item.kind, item.namespace, item.name) for _, item in objects)
-    for path, item in objects:
+    plainly_named = [(path, item) for path, item in objects if not item.named_by_content]
+    names = Counter((item.kind, item.namespace, item.name) for _, item in plainly_named)
+    for path, item in plainly_named:
         if names[item.kind, item.namespace, item.name] > 1:
             yield Problem(path, f"two {item.kind} objects would be named {item.name}. Rename one.")
 

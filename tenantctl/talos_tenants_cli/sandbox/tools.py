@@ -17,13 +17,13 @@ from talos_tenants.spec.problems import refuse
 Say = Callable[[str], None]
 
 _PACKAGES = [
-    "pulumi-core 3.125.0",
-    "pulumi-sdk-python 3.125.0",
-    "kubernetes-server 1.34.3",
-    "kubernetes-client 1.34.3",
-    "etcd 3.4.16",
-    "talosctl 1.12.6",
-    "kubernetes-helm 4.2.0",
+    "pulumi-core ==3.125.0",
+    "pulumi-sdk-python ==3.125.0",
+    "kubernetes-server ==1.34.3",
+    "kubernetes-client ==1.34.3",
+    "etcd ==3.4.16",
+    "talosctl ==1.12.6",
+    "kubernetes-helm ==4.2.0",
     "actionlint",
 ]
 _PROGRAMS = (

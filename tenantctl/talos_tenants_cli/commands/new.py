@@ -1,0 +1,68 @@
+"""`tenantctl new`."""
+
+from contextlib import suppress
+
+import click
+
+from talos_tenants.backends.kubevirt.instance_types import COMMON
+from talos_tenants.plan.fleet import Fleet, stack_name
+from talos_tenants.spec.platform import granted
+from talos_tenants.spec.problems import Refused, refuse
+from talos_tenants.spec.stack import read_config
+from talos_tenants.spec.units import GI
+from talos_tenants.spec.yaml_file import YamlFile
+from talos_tenants.talos import versions
+from talos_tenants_cli.options import Folder, with_folder
+from talos_tenants_cli.pulumi_cli import pulumi, set_fresh_seed
+
+SCHEMA_LINE = "# yaml-language-server: $schema=../schemas/stack.json\n"
+
+
+def _starter(fleet: Fleet, stack: str) -> str:
+    grant = fleet.platform.tenants[fleet.tenant(stack)].backends.get("kubevirt-talos")
+    sizes = COMMON | {name: (size.cpu, size.memory) for name, size in fleet.platform.instance_types.items()}
+    fitting = [name for name in sizes if grant and granted(name, grant.instance_types) and sizes[name][1] >= 4 * GI]
+    smallest = min(fitting, key=lambda name: (not name.startswith("u1."), sizes[name]), default="u1.medium")
+    return f"""{SCHEMA_LINE}config:
+  talos-tenants:cluster:
+    kubernetesVersion: {versions.CURRENT_KUBERNETES}
+    talos:
+      version: {versions.CURRENT_TALOS}
+  talos-tenants:nodePools:
+    general:
+      backend:
+        instanceType: {smallest}
+        type: kubevirt-talos
+      replicas: 2
+"""
+
+
+@click.command("new")
+@click.argument("stack")
+@with_folder
+def command(folder: Folder, stack: str) -> None:
+    """Start a stack, with current versions and a fresh seed. It needs a Pulumi login."""
+    fleet, path = folder.open()[0], folder.stacks / f"Pulumi.{stack}.yaml"
+    if stack_name(f"Pulumi.{stack}.yaml") != stack:
+        raise refuse("a stack's name has only letters, digits, dashes, dots and underscores. Choose such a name.")
+    if stack in fleet.sources:
+        raise refuse(f"{fleet.sources[stack][0]} exists. Edit it, or choose another name.")
+    text, project = _starter(fleet, stack), folder.stacks.resolve().parent
+    fleet.plan(stack, read_config(YamlFile.parse(str(path), text.encode()).data))
+    started = False
+    try:
+        path.write_text(text)
+        pulumi(project, "stack", "init", f"--stack={stack}")
+        started = True
+        set_fresh_seed(project, stack, "seed")
+        saved = path.read_text().replace(SCHEMA_LINE, "")
+        if "secure:" not in saved:
+            raise refuse(f"Pulumi keeps its stack files elsewhere. Set stackConfigDir in {project / 'Pulumi.yaml'}.")
+        path.write_text(SCHEMA_LINE + saved)
+    except BaseException:
+        if started:
+            with suppress(Refused):
+                pulumi(project, "stack", "rm", "--yes", f"--stack={stack}")
+        path.unlink(missing_ok=True)
+        raise
+    click.echo(f"Wrote {path}. Next: pulumi up --stack {stack} --policy-pack policy")

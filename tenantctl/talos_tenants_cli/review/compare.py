@@ -1,0 +1,183 @@
+"""Compares two fleets, stack by stack."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from talos_tenants.late import slots
+from talos_tenants.plan import changes
+from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.platform import plan_platform
+from talos_tenants.plan.pool import PoolPlan
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.spec.problems import Problem, Refused, blocking
+from talos_tenants.trees import dig
+from talos_tenants_cli.options import progress
+from talos_tenants_cli.review.grants import widened_grants
+from talos_tenants_cli.review.pools import PoolChange, compare_pool, setting_changes
+from talos_tenants_policy.checker import Checker
+from talos_tenants_policy.claims import claims_of
+
+
+@dataclass
+class StackChange:
+    name: str
+    action: Literal["create", "delete", "update", "none"] = "none"
+    reasons: list[str] = field(default_factory=list)
+    """What changes outside the pools."""
+    pools: list[PoolChange] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    parent: str | None = None
+    is_platform: bool = False
+    channel: str | None = None
+
+    @property
+    def refusals(self) -> list[Problem]:
+        return blocking(self.problems)
+
+
+@dataclass(frozen=True)
+class Review:
+    stacks: list[StackChange]
+    widened: list[str]
+
+    @property
+    def is_refused(self) -> bool:
+        return any(stack.refusals for stack in self.stacks)
+
+
+def _joiners(fleet: Fleet, plan: StackPlan) -> Iterator[str]:
+    tenant = next((name for name, t in fleet.platform.tenants.items() if t.namespace == plan.site.namespace), "")
+    for stack in fleet.stacks_of(tenant):
+        try:
+            if dig(fleet.config(stack).settings, "clusterRef", "name") == plan.record.name:
+                yield stack
+        except Refused:
+            continue
+
+
+class Comparison:
+    def __init__(self, base: Fleet | None, fleet: Fleet) -> None:
+        self.base, self.fleet, self.checker = base or Fleet((fleet.platform_file.name, lambda: fleet.platform_file.content), {}), fleet, Checker(fleet)
+
+    def _affected(self) -> list[str]:
+        """Stacks that may differ: edited ones, and all that a platform edit or an edited parent reaches."""
+        old, new = self.base.sources, self.fleet.sources
+        if self.base.platform != self.fleet.platform:
+            return sorted({*old, *new})
+        edited = {name for name in {*old, *new} if name not in old or name not in new or old[name][1]() != new[name][1]()}
+        tenants = {tenant for name in edited for tenant in self.fleet.platform.tenants_of(name)}
+        siblings = (stack for tenant in tenants for stack in self.fleet.stacks_of(tenant))
+        return sorted(edited | {name for name in siblings if b"clusterRef" in new[name][1]().replace(b"\0", b"")})
+
+    def review(self, wanted: Iterable[str] = ()) -> Review:
+        stacks = [self._compare(name) for name in progress(list(wanted) or self._affected(), "Comparing")]
+        for stack in stacks:
+            if stack.name in self.fleet.sources and not stack.is_platform and self.checker.ledger.of(stack.name):
+                stack.problems += self.fleet.locate(stack.name, self.checker.judge_among_others(stack.name))
+            stack.problems = list(dict.fromkeys(stack.problems))
+        return Review(stacks, list(widened_grants(self.base.platform, self.fleet.platform)))
+
+    def _old_plan(self, name: str) -> StackPlan | None:
+        return self.base.plan(name) if name in self.base.sources and not self.base.is_platform_stack(name) else None
+
+    def _compare(self, name: str) -> StackChange:
+        change, new = StackChange(name), None
+        if name in self.fleet.sources:
+            new, change.problems = self.checker.check_alone(name)
+            if new is None:
+                return change if change.problems else self._compare_platform(change)
+        try:
+            old = self._old_plan(name)
+        except Refused:
+            message = "the base has errors here, so what rolls is unknown. Read `pulumi preview` before merging."
+            change.problems += self.fleet.locate(name, [Problem((), message, "unknown-base", "advisory")])
+            change.action, change.reasons = "update" if new else "delete", ["cannot be compared"]
+            return change
+        if new:
+            change.channel = new.cluster.settings.channel if new.cluster else None
+            change.parent = None if new.cluster else new.record.stack
+        problems = self._compare_plans(change, old, new)
+        change.problems += (self.fleet if new else self.base).locate(name, problems)
+        return change
+
+    def _compare_platform(self, change: StackChange) -> StackChange:
+        name, change.is_platform = change.name, True
+        new = plan_platform(self.fleet.platform, name, self.fleet.config(name))
+        if name not in self.base.sources or not self.base.is_platform_stack(name):
+            change.action, change.reasons = "create", ["the platform's stack"]
+        elif plan_platform(self.base.platform, name, self.base.config(name)).objects != new.objects:
+            change.action, change.reasons = "update", ["namespaces, roles, images or admission policies"]
+        return change
+
+    def _handed_over(self, stack: str, pool: PoolPlan) -> PoolPlan | None:
+        """The pool as another stack had it before handing it to this one."""
+        for other in self.base.stacks_of(self.fleet.tenant(stack)):
+            for fleet in (self.base, self.fleet):
+                try:
+                    if dig(fleet.config(other).settings, "nodePools", pool.pool.name, "movedTo") == stack:
+                        return self.base.plan(other).pools.get(pool.pool.name)
+                except Refused:
+                    continue
+        return None
+
+    def _compare_plans(self, change: StackChange, old: StackPlan | None, new: StackPlan | None) -> list[Problem]:
+        before, after = dict(old.pools) if old else {}, new.pools if new else {}
+        secrets = {key for key, value in new.config.secrets.items() if old.config.secrets.get(key, value) != value} if old and new else set()
+        problems: list[Problem] = []
+        for name in sorted({*before, *after}):
+            was, now = before.get(name), after.get(name)
+            was = was or (now and self._handed_over(change.name, now))
+            if was and now:
+                problems += changes.pool_changes(was.record, now.record)
+            elif was and not was.pool.settings.moved_to:
+                problems += changes.pool_removal(was.record)
+            change.pools.append(compare_pool(name, was, now, secrets))
+
+        if old and old.cluster and not (new and new.cluster):
+            problems += changes.cluster_removal(old.record, _joiners(self.fleet, old))
+            change.reasons.append(f"the cluster {old.record.name} is deleted")
+        elif new and new.cluster and not (old and old.cluster):
+            change.reasons.append(f"a new cluster on Kubernetes {new.record.kubernetes_version}")
+        elif old and new:
+            problems += self._compare_clusters(change, old, new, secrets)
+        if old and not new:
+            self._keep_counting(old)
+        changed = change.reasons or any(pool.action != "none" for pool in change.pools)
+        change.action = "delete" if not new else "create" if not old else "update" if changed else "none"
+        return problems
+
+    def _keep_counting(self, removed: StackPlan) -> None:
+        """Deleting a file destroys nothing, so a rename must not free quota."""
+        tenant, extra = self.base.tenant(removed.site.stack), self.checker.ledger.extra
+        if set(self.fleet.stacks_of(tenant)) - self.base.sources.keys():
+            extra[tenant] = extra.get(tenant, Counter()) + claims_of(removed).usage
+
+    def _compare_clusters(self, change: StackChange, old: StackPlan, new: StackPlan, secrets: set[str]) -> Iterator[Problem]:
+        if not (old.cluster and new.cluster):
+            if (old.record.namespace, old.record.name) != (new.record.namespace, new.record.name):
+                message = f"pools cannot move from {old.record.name} to {new.record.name}. Start a new stack."
+                yield Problem(("clusterRef",), message, changes.RULE)
+        else:
+            # Pools keep their old version while the control plane upgrades.
+            staying = [pool.record for name, pool in old.pools.items() if name in new.pools]
+            yield from changes.cluster_changes(old.record, new.record, staying)
+            if "seed" in secrets and old.record.pki.rotating != "seed":
+                yield self._changed_seed(change.name)
+            uses_secret = secrets and any(slot.name in secrets for item in new.cluster.objects for slot in slots(item.body))
+            if old.cluster.objects != new.cluster.objects or old.cluster.settings.pki != new.cluster.settings.pki or uses_secret:
+                versions = old.record.kubernetes_version, new.record.kubernetes_version
+                rest = [key for key in setting_changes(old.cluster.settings, new.cluster.settings) if key != "kubernetesVersion" and not key.startswith("talos.")]
+                upgrade = ["Kubernetes {} → {}".format(*versions)] if len(set(versions)) > 1 else []
+                change.reasons += upgrade + rest or ["a changed secret" if uses_secret else "inherited settings"]
+        if not change.reasons and old.autoscalers != new.autoscalers and all(pool.action == "none" for pool in change.pools):
+            change.reasons.append("its autoscalers")
+
+    def _changed_seed(self, stack: str) -> Problem:
+        keys = ("encryptionsalt", "encryptedkey", "secretsprovider")
+        if any(dig(self.base.file(stack).data, key) != dig(self.fleet.file(stack).data, key) for key in keys):
+            message = "is encrypted under another key. `pulumi up` refuses it unless its value is the same."
+            return Problem(("seed",), message, "wrong-seed", "advisory")
+        message = f"a new seed would give the cluster a new identity. Restore it, or run `tenantctl rotate {stack} seed`."
+        return Problem(("seed",), message, changes.RULE)

@@ -1,0 +1,150 @@
+"""What a change does to one pool."""
+
+import difflib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from talos_tenants.late import Computed, Slot, fill, slots
+from talos_tenants.plan.pool import PoolPlan
+from talos_tenants.spec.fields import Model
+from talos_tenants.spec.references import PREFIX
+from talos_tenants.spec.units import format_bytes, format_millicores
+from talos_tenants.trees import Path, differences, dotted
+
+Action = Literal["create", "delete", "roll", "update", "none"]
+_NOT_ROLLED = {
+    "new-machines": "reaches new machines only: no autoscaler replaces the old ones",
+    "by-hand": "reaches a host only when its config is applied again",
+}
+_VM_FIELDS = {
+    "instancetype": "instance type",
+    "storage": "disk",
+    "gpus": "GPUs",
+    "pvc": "image",
+    "cpu": "CPU",
+    "memory": "memory",
+    **dict.fromkeys(("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"), "placement"),
+}
+
+
+@dataclass(frozen=True)
+class PoolChange:
+    name: str
+    action: Action
+    nodes: tuple[int, int]
+    """The fewest and the most that the action touches."""
+    reasons: list[str] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)
+    config_diff: str = ""
+
+
+def span(bounds: tuple[int, int]) -> str:
+    return f"{bounds[0]:,}" if bounds[0] == bounds[1] else f"{bounds[0]:,} to {bounds[1]:,}"
+
+
+def _bounds(plan: PoolPlan) -> tuple[int, int]:
+    return plan.record.min_nodes, plan.record.max_nodes
+
+
+def _shown(value: Any) -> str:
+    text = "unset" if value is None else str(fill(value))
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def _change(what: str, old: Any, new: Any) -> str:
+    simple = all(isinstance(value, str | int | Slot | Computed | None) for value in (old, new))
+    return f"{what}: {_shown(old)} → {_shown(new)}" if simple else f"{what} changes"
+
+
+def _machine_reason(path: Path, old: Any, new: Any) -> str:
+    what = next((_VM_FIELDS[str(step)] for step in path if step in _VM_FIELDS), None)
+    if what == "image":
+        return "a new disk image"
+    if path[0] == "adoptedTemplates":
+        return "the adopted templates no longer hold" if new is None else "other adopted templates"
+    return _change(what or dotted(path).rpartition("template.spec.")[2], old, new)
+
+
+def _node_reasons(old: PoolPlan, new: PoolPlan, changed_secrets: Collection[str]) -> Iterator[str]:
+    """Every difference that a node would see."""
+    implied: list[Path] = []
+    if (before := old.record.kubernetes_version) != (after := new.record.kubernetes_version):
+        implied.append(("machine", "kubelet", "image"))
+        yield f"Kubernetes {before} → {after}"
+    if (before := old.record.talos_version) != (after := new.record.talos_version):
+        implied.append(("machine", "install", "image"))
+        yield f"Talos {before} → {after}"
+    if (had := old.pool.talos.extensions) != (has := new.pool.talos.extensions):
+        implied.append(("machine", "install", "image"))
+        changes = [*(f"+{name}" for name in has if name not in had), *(f"-{name}" for name in had if name not in has)]
+        yield f"extensions {' '.join(changes)}"
+    for path, was, now in differences(old.machines.spec, new.machines.spec):
+        if "pvc" not in path or ("machine", "install", "image") not in implied:
+            yield _machine_reason(path, was, now)
+    for host in old.configs.keys() & new.configs.keys():
+        for path, was, now in differences(old.configs[host], new.configs[host]):
+            if path[1:] not in implied:
+                yield _change(dotted(path[1:]) or "the config's documents", was, now)
+    for slot in slots(new.configs) if changed_secrets else ():
+        if slot.name in changed_secrets:
+            yield f"the secret {slot.name.removeprefix(PREFIX)} was set again (the same value would roll nothing)"
+
+
+def setting_changes(old: Model, new: Model, prefix: str = "") -> Iterator[str]:
+    for key, name in zip(type(new).known_keys(), type(new).model_fields, strict=True):
+        was, now = getattr(old, name, None), getattr(new, name)
+        if was != now:
+            nested = isinstance(was, Model) and isinstance(now, Model) and type(was) is type(now)
+            yield from setting_changes(was, now, f"{prefix}{key}.") if nested else [prefix + key]
+
+
+def _losses(old: PoolPlan, new: PoolPlan) -> Iterator[str]:
+    if new.record.max_nodes < old.record.max_nodes:
+        yield f"goes from {span(_bounds(old))} nodes to {span(_bounds(new))}"
+    if gone := sorted(old.configs.keys() - new.configs.keys()):
+        yield f"loses the hosts {', '.join(gone)}, which keep running until they are reset"
+    sizes = {"millicores": ("CPU", format_millicores), "memory": ("memory", format_bytes), "disk": ("disk", format_bytes), "gpus": ("GPUs", str)}
+    for name, (what, show) in sizes.items():
+        if (now := getattr(new.capacity, name)) < (was := getattr(old.capacity, name)):
+            yield f"each node's {what} goes from {show(was)} to {show(now)}"
+
+
+def config_diff(old: PoolPlan, new: PoolPlan) -> str:
+    parts = []
+    for host in sorted(old.configs.keys() & new.configs.keys()):
+        if old.configs[host] != new.configs[host]:
+            parts += [f"# {host}"] if host else []
+            parts += _unified(old.redacted_config(host), new.redacted_config(host))
+    return "\n".join(parts)
+
+
+def _unified(old: str, new: str) -> list[str]:
+    lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), n=2, lineterm=""))[2:]
+    # Line numbers would keep identical changes from being grouped.
+    return ["@@" if line.startswith("@@") else line for line in lines][1:]
+
+
+def compare_pool(name: str, old: PoolPlan | None, new: PoolPlan | None, changed_secrets: Collection[str]) -> PoolChange:
+    if old is None:
+        assert new
+        return PoolChange(name, "create", _bounds(new), [f"a new {new.backend.type} pool"])
+    if new is None:
+        if heir := old.pool.settings.moved_to:
+            return PoolChange(name, "update", (0, 0), [f"leaves this stack; {heir} has its nodes"])
+        loss = f"is deleted, with its {span(_bounds(old))} nodes"
+        return PoolChange(name, "delete", _bounds(old), ["removed from the stack"], [loss])
+    losses, reasons = list(_losses(old, new)), list(dict.fromkeys(_node_reasons(old, new, changed_secrets)))
+    if reasons:
+        if new.backend.replacement != "rolling":
+            return PoolChange(name, "update", (0, 0), [*reasons, _NOT_ROLLED[new.backend.replacement]], losses, config_diff(old, new))
+        held = ["held back until the pool is no longer paused"] if new.pool.settings.paused else []
+        return PoolChange(name, "roll", _bounds(old), reasons + held, losses, config_diff(old, new))
+    if old.objects == new.objects and old.machines.cloud == new.machines.cloud and old.configs == new.configs:
+        return PoolChange(name, "none", (0, 0))
+    reasons = list(setting_changes(old.pool.settings, new.pool.settings))
+    if old.pool.settings.paused and not new.pool.settings.paused:
+        reasons.append("any roll that the pause held back starts now")
+    if old.pool.site.stack != new.pool.site.stack:
+        reasons = [f"taken over from {old.pool.site.stack}, with its nodes"]
+    return PoolChange(name, "update", (0, 0), reasons or ["inherited settings"], losses)
