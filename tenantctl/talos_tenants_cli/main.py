@@ -9,9 +9,22 @@ import click
 
 from talos_tenants.spec.problems import Refused, printable
 
-COMMANDS = (
-    "init new check render diff fleet schema status doctor rotate prune talosconfig import sandbox".split()
-)
+COMMANDS = [
+    "init",
+    "new",
+    "check",
+    "render",
+    "diff",
+    "fleet",
+    "schema",
+    "status",
+    "doctor",
+    "rotate",
+    "prune",
+    "talosconfig",
+    "import",
+    "sandbox",
+]
 
 
 class _Commands(click.Group):

@@ -45,7 +45,7 @@ class Profile(ABC):
         """A `waitFor` that also holds for an autoscaled count, and is never met by a stale status."""
         counts = ("replicas", "readyReplicas", self.up_to_date_field)
         tests = ["@.observedGeneration == $.metadata.generation"]
-        tests += [f"(@.{count} == $.spec.replicas || !@.{count} && $.spec.replicas == 0)" for count in counts]
+        tests += [f"(@.{count} == $.spec.replicas || $.spec.replicas == 0 && !@.{count})" for count in counts]
         return f"jsonpath={{$[?{' && '.join(tests)}].observedGeneration}}"
 
 

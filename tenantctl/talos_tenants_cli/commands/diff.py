@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from talos_tenants.spec.problems import printable
+from talos_tenants.spec.problems import Refused, printable
 from talos_tenants.trees import Tree
 from talos_tenants_cli import reports
 from talos_tenants_cli.options import Folder, format_option, require, with_folder
@@ -14,9 +14,10 @@ from talos_tenants_cli.review.compare import Comparison, Review, StackChange
 from talos_tenants_cli.review.markdown import comment, refusal
 from talos_tenants_cli.review.pools import span
 from talos_tenants_cli.review.summary import verdict
-from talos_tenants.spec.problems import Refused
 
-base_option = click.option("--base", required=True, metavar="REF_OR_DIR", help="What is deployed: a git ref or a folder.")
+base_option = click.option(
+    "--base", required=True, metavar="REF_OR_DIR", help="What is deployed: a git ref or a folder."
+)
 
 
 @click.command("diff")
@@ -38,7 +39,11 @@ def command(folder: Folder, base: str, wanted: tuple[str, ...], form: str) -> No
         raise
     if form == "json":
         stacks = [*map(_as_json, review.stacks)]
-        click.echo(json.dumps({"verdict": verdict(review), "widenedGrants": review.widened, "stacks": stacks}, indent=2))
+        click.echo(
+            json.dumps(
+                {"verdict": verdict(review), "widenedGrants": review.widened, "stacks": stacks}, indent=2
+            )
+        )
     elif form == "markdown":
         click.echo(comment(review), nl=False)
     else:
@@ -76,10 +81,14 @@ def _as_text(review: Review) -> Iterator[str]:
     for stack in review.stacks:
         if stack.action != "none":
             yield ""
-            yield f"{stack.name}: {stack.action}" + (f" ({'; '.join(stack.reasons)})" if stack.reasons else "")
+            yield f"{stack.name}: {stack.action}" + (
+                f" ({'; '.join(stack.reasons)})" if stack.reasons else ""
+            )
         for pool in stack.pools:
             if pool.action != "none":
-                yield f"  {pool.name}: {pool.action}" + ("" if pool.action == "update" else f", nodes: {span(pool.nodes)}")
+                yield f"  {pool.name}: {pool.action}" + (
+                    "" if pool.action == "update" else f", nodes: {span(pool.nodes)}"
+                )
                 yield from (f"    because: {reason}" for reason in pool.reasons)
                 yield from (f"    loss: {loss}" for loss in pool.losses)
                 yield from (f"      {line}" for line in pool.config_diff.splitlines())

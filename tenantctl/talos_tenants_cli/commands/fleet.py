@@ -24,7 +24,9 @@ MOST_JOBS = 250
 @click.command("fleet")
 @base_option
 @format_option("json", "github", "operator")
-@click.option("--repo", metavar="URL", help="For `operator`: where it clones from.  [default: the remote origin]")
+@click.option(
+    "--repo", metavar="URL", help="For `operator`: where it clones from.  [default: the remote origin]"
+)
 @click.option("--organization", default="organization", show_default=True, help="For `operator`: Pulumi's.")
 @with_folder
 def command(folder: Folder, base: str, form: str, repo: str | None, organization: str) -> None:
@@ -36,7 +38,10 @@ def command(folder: Folder, base: str, form: str, repo: str | None, organization
     waves = waves_of(fleet.platform, review.stacks)
     removed = [stack.name for stack in review.stacks if stack.action == "delete"]
     for name in removed:
-        click.echo(f"warning: {name} has no file now, and nothing destroys it for you. Run `pulumi destroy` on it.", err=True)
+        click.echo(
+            f"warning: {name} has no file now, and nothing destroys it for you. Run `pulumi destroy` on it.",
+            err=True,
+        )
     names = [[stack.name for stack in wave] for wave in waves]
     if form == "json":
         click.echo(json.dumps({"waves": names, "removed": removed}, indent=2))
@@ -44,7 +49,9 @@ def command(folder: Folder, base: str, form: str, repo: str | None, organization
         click.echo(json.dumps({"include": list(_jobs(names))}))
     else:
         source = _source(folder, repo)
-        click.echo(dump_all(_operator_stacks(fleet.platform, waves, source, organization), sort_keys=False), nl=False)
+        click.echo(
+            dump_all(_operator_stacks(fleet.platform, waves, source, organization), sort_keys=False), nl=False
+        )
 
 
 def _jobs(waves: list[list[str]]) -> Iterator[Tree]:
@@ -65,7 +72,9 @@ def _source(folder: Folder, repo: str | None) -> Tree:
         raise refuse("the operator needs a repository to clone. Pass --repo URL.")
     commit = ask("rev-parse", "HEAD")
     revision = {"commit": commit} if commit else {"branch": "main"}
-    return compact({"projectRepo": repo, "repoDir": ask("rev-parse", "--show-prefix").rstrip("/") or None, **revision})
+    return compact(
+        {"projectRepo": repo, "repoDir": ask("rev-parse", "--show-prefix").rstrip("/") or None, **revision}
+    )
 
 
 def _object_name(stack: str) -> str:
@@ -74,7 +83,9 @@ def _object_name(stack: str) -> str:
     return stack if plain == stack and len(stack) <= 40 else f"{plain[:31]}-{digest(stack, 8)}".lstrip("-")
 
 
-def _operator_stacks(platform: PlatformFile, waves: list[list[StackChange]], source: Tree, organization: str) -> Iterator[Tree]:
+def _operator_stacks(
+    platform: PlatformFile, waves: list[list[StackChange]], source: Tree, organization: str
+) -> Iterator[Tree]:
     earlier: set[str] = set()
     gates: list[str] = []
     for wave in waves:
@@ -86,6 +97,11 @@ def _operator_stacks(platform: PlatformFile, waves: list[list[StackChange]], sou
                 "prerequisites": [{"name": _object_name(str(name))} for name in after],
             }
             metadata = {"name": _object_name(stack.name)}
-            yield {"apiVersion": "pulumi.com/v1", "kind": "Stack", "metadata": metadata, "spec": compact(spec)}
+            yield {
+                "apiVersion": "pulumi.com/v1",
+                "kind": "Stack",
+                "metadata": metadata,
+                "spec": compact(spec),
+            }
         earlier |= {stack.name for stack in wave}
         gates += [stack.name for stack in wave if stack.is_platform or is_canary(platform, stack)]

@@ -21,7 +21,9 @@ SCHEMA_LINE = "# yaml-language-server: $schema=../schemas/stack.json\n"
 def _starter(fleet: Fleet, stack: str) -> str:
     grant = fleet.platform.tenants[fleet.tenant(stack)].backends.get("kubevirt-talos")
     sizes = COMMON | {name: (size.cpu, size.memory) for name, size in fleet.platform.instance_types.items()}
-    fitting = [name for name in sizes if grant and granted(name, grant.instance_types) and sizes[name][1] >= 4 * GI]
+    fitting = [
+        name for name in sizes if grant and granted(name, grant.instance_types) and sizes[name][1] >= 4 * GI
+    ]
     smallest = min(fitting, key=lambda name: (not name.startswith("u1."), sizes[name]), default="u1.medium")
     return f"""{SCHEMA_LINE}config:
   talos-tenants:cluster:
@@ -44,7 +46,9 @@ def command(folder: Folder, stack: str) -> None:
     """Start a stack, with current versions and a fresh seed. It needs a Pulumi login."""
     fleet, path = folder.open()[0], folder.stacks / f"Pulumi.{stack}.yaml"
     if stack_name(f"Pulumi.{stack}.yaml") != stack:
-        raise refuse("a stack's name has only letters, digits, dashes, dots and underscores. Choose such a name.")
+        raise refuse(
+            "a stack's name has only letters, digits, dashes, dots and underscores. Choose such a name."
+        )
     if stack in fleet.sources:
         raise refuse(f"{fleet.sources[stack][0]} exists. Edit it, or choose another name.")
     text, project = _starter(fleet, stack), folder.stacks.resolve().parent
@@ -57,7 +61,9 @@ def command(folder: Folder, stack: str) -> None:
         set_fresh_seed(project, stack, "seed")
         saved = path.read_text().replace(SCHEMA_LINE, "")
         if "secure:" not in saved:
-            raise refuse(f"Pulumi keeps its stack files elsewhere. Set stackConfigDir in {project / 'Pulumi.yaml'}.")
+            raise refuse(
+                f"Pulumi keeps its stack files elsewhere. Set stackConfigDir in {project / 'Pulumi.yaml'}."
+            )
         path.write_text(SCHEMA_LINE + saved)
     except BaseException:
         if started:

@@ -11,16 +11,28 @@ from talos_tenants_cli.options import Folder
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
-    result = subprocess.run(["git", "-C", str(folder), *arguments], input=stdin, capture_output=True, check=False)
+    result = subprocess.run(
+        ["git", "-C", str(folder), *arguments], input=stdin, capture_output=True, check=False
+    )
     return None if result.returncode else result.stdout
 
 
 def _files_at(commit: str, folder: Path, wanted: str | None = None) -> list[Source]:
     """One folder's stack files, or the file `wanted`, in two git calls however many there are."""
-    entries = [line.partition(b"\t") for line in (git(folder, "ls-tree", "-z", commit, "./") or b"").split(b"\0") if line]
-    blobs = {os.fsdecode(name): details.split()[2] for details, _, name in entries if details.split()[1] == b"blob"}
+    entries = [
+        line.partition(b"\t")
+        for line in (git(folder, "ls-tree", "-z", commit, "./") or b"").split(b"\0")
+        if line
+    ]
+    blobs = {
+        os.fsdecode(name): details.split()[2] for details, _, name in entries if details.split()[1] == b"blob"
+    }
     blobs = {name: blob for name, blob in blobs.items() if (name == wanted if wanted else stack_name(name))}
-    output, position, sources = git(folder, "cat-file", "--batch", stdin=b"\n".join(blobs.values())) or b"", 0, []
+    output, position, sources = (
+        git(folder, "cat-file", "--batch", stdin=b"\n".join(blobs.values())) or b"",
+        0,
+        [],
+    )
     for name in blobs:
         start = output.index(b"\n", position) + 1
         end = start + int(output[position:start].split()[2])
@@ -34,11 +46,15 @@ def open_base(base: str, current: Folder) -> Fleet | None:
     if Path(base).is_dir():
         nested = Path(base) / current.stacks.resolve().name
         stacks = nested if nested.is_dir() else Path(base)
-        own = next((path for path in (stacks / current.platform.name, platform_path(stacks)) if path.exists()), None)
+        own = next(
+            (path for path in (stacks / current.platform.name, platform_path(stacks)) if path.exists()), None
+        )
         return Fleet.open(stacks, own or current.platform)
     found = git(current.stacks, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}")
     if not found:
-        raise refuse(f"--base {base} is no folder, and no commit of the repository that holds {current.stacks}. Fetch it first.")
+        raise refuse(
+            f"--base {base} is no folder, and no commit of the repository that holds {current.stacks}. Fetch it first."
+        )
     commit, home = found.decode().strip(), current.platform.parent
     stacks_then = by_stack(_files_at(commit, current.stacks))
     for name in dict.fromkeys((current.platform.name, "platform.yaml", "platform.yml")):

@@ -48,7 +48,9 @@ class Review:
 
 
 def _joiners(fleet: Fleet, plan: StackPlan) -> Iterator[str]:
-    tenant = next((name for name, t in fleet.platform.tenants.items() if t.namespace == plan.site.namespace), "")
+    tenant = next(
+        (name for name, t in fleet.platform.tenants.items() if t.namespace == plan.site.namespace), ""
+    )
     for stack in fleet.stacks_of(tenant):
         try:
             if dig(fleet.config(stack).settings, "clusterRef", "name") == plan.record.name:
@@ -59,28 +61,46 @@ def _joiners(fleet: Fleet, plan: StackPlan) -> Iterator[str]:
 
 class Comparison:
     def __init__(self, base: Fleet | None, fleet: Fleet) -> None:
-        self.base, self.fleet, self.checker = base or Fleet((fleet.platform_file.name, lambda: fleet.platform_file.content), {}), fleet, Checker(fleet)
+        self.base, self.fleet, self.checker = (
+            base or Fleet((fleet.platform_file.name, lambda: fleet.platform_file.content), {}),
+            fleet,
+            Checker(fleet),
+        )
 
     def _affected(self) -> list[str]:
         """Stacks that may differ: edited ones, and all that a platform edit or an edited parent reaches."""
         old, new = self.base.sources, self.fleet.sources
         if self.base.platform != self.fleet.platform:
             return sorted({*old, *new})
-        edited = {name for name in {*old, *new} if name not in old or name not in new or old[name][1]() != new[name][1]()}
+        edited = {
+            name
+            for name in {*old, *new}
+            if name not in old or name not in new or old[name][1]() != new[name][1]()
+        }
         tenants = {tenant for name in edited for tenant in self.fleet.platform.tenants_of(name)}
         siblings = (stack for tenant in tenants for stack in self.fleet.stacks_of(tenant))
-        return sorted(edited | {name for name in siblings if b"clusterRef" in new[name][1]().replace(b"\0", b"")})
+        return sorted(
+            edited | {name for name in siblings if b"clusterRef" in new[name][1]().replace(b"\0", b"")}
+        )
 
     def review(self, wanted: Iterable[str] = ()) -> Review:
         stacks = [self._compare(name) for name in progress(list(wanted) or self._affected(), "Comparing")]
         for stack in stacks:
-            if stack.name in self.fleet.sources and not stack.is_platform and self.checker.ledger.of(stack.name):
+            if (
+                stack.name in self.fleet.sources
+                and not stack.is_platform
+                and self.checker.ledger.of(stack.name)
+            ):
                 stack.problems += self.fleet.locate(stack.name, self.checker.judge_among_others(stack.name))
             stack.problems = list(dict.fromkeys(stack.problems))
         return Review(stacks, list(widened_grants(self.base.platform, self.fleet.platform)))
 
     def _old_plan(self, name: str) -> StackPlan | None:
-        return self.base.plan(name) if name in self.base.sources and not self.base.is_platform_stack(name) else None
+        return (
+            self.base.plan(name)
+            if name in self.base.sources and not self.base.is_platform_stack(name)
+            else None
+        )
 
     def _compare(self, name: str) -> StackChange:
         change, new = StackChange(name), None
@@ -91,7 +111,9 @@ class Comparison:
         try:
             old = self._old_plan(name)
         except Refused:
-            message = "the base has errors here, so what rolls is unknown. Read `pulumi preview` before merging."
+            message = (
+                "the base has errors here, so what rolls is unknown. Read `pulumi preview` before merging."
+            )
             change.problems += self.fleet.locate(name, [Problem((), message, "unknown-base", "advisory")])
             change.action, change.reasons = "update" if new else "delete", ["cannot be compared"]
             return change
@@ -122,9 +144,15 @@ class Comparison:
                     continue
         return None
 
-    def _compare_plans(self, change: StackChange, old: StackPlan | None, new: StackPlan | None) -> list[Problem]:
+    def _compare_plans(
+        self, change: StackChange, old: StackPlan | None, new: StackPlan | None
+    ) -> list[Problem]:
         before, after = dict(old.pools) if old else {}, new.pools if new else {}
-        secrets = {key for key, value in new.config.secrets.items() if old.config.secrets.get(key, value) != value} if old and new else set()
+        secrets = (
+            {key for key, value in new.config.secrets.items() if old.config.secrets.get(key, value) != value}
+            if old and new
+            else set()
+        )
         problems: list[Problem] = []
         for name in sorted({*before, *after}):
             was, now = before.get(name), after.get(name)
@@ -154,7 +182,9 @@ class Comparison:
         if set(self.fleet.stacks_of(tenant)) - self.base.sources.keys():
             extra[tenant] = extra.get(tenant, Counter()) + claims_of(removed).usage
 
-    def _compare_clusters(self, change: StackChange, old: StackPlan, new: StackPlan, secrets: set[str]) -> Iterator[Problem]:
+    def _compare_clusters(
+        self, change: StackChange, old: StackPlan, new: StackPlan, secrets: set[str]
+    ) -> Iterator[Problem]:
         if not (old.cluster and new.cluster):
             if (old.record.namespace, old.record.name) != (new.record.namespace, new.record.name):
                 message = f"pools cannot move from {old.record.name} to {new.record.name}. Start a new stack."
@@ -165,13 +195,29 @@ class Comparison:
             yield from changes.cluster_changes(old.record, new.record, staying)
             if "seed" in secrets and old.record.pki.rotating != "seed":
                 yield self._changed_seed(change.name)
-            uses_secret = secrets and any(slot.name in secrets for item in new.cluster.objects for slot in slots(item.body))
-            if old.cluster.objects != new.cluster.objects or old.cluster.settings.pki != new.cluster.settings.pki or uses_secret:
+            uses_secret = secrets and any(
+                slot.name in secrets for item in new.cluster.objects for slot in slots(item.body)
+            )
+            if (
+                old.cluster.objects != new.cluster.objects
+                or old.cluster.settings.pki != new.cluster.settings.pki
+                or uses_secret
+            ):
                 versions = old.record.kubernetes_version, new.record.kubernetes_version
-                rest = [key for key in setting_changes(old.cluster.settings, new.cluster.settings) if key != "kubernetesVersion" and not key.startswith("talos.")]
+                rest = [
+                    key
+                    for key in setting_changes(old.cluster.settings, new.cluster.settings)
+                    if key != "kubernetesVersion" and not key.startswith("talos.")
+                ]
                 upgrade = ["Kubernetes {} → {}".format(*versions)] if len(set(versions)) > 1 else []
-                change.reasons += upgrade + rest or ["a changed secret" if uses_secret else "inherited settings"]
-        if not change.reasons and old.autoscalers != new.autoscalers and all(pool.action == "none" for pool in change.pools):
+                change.reasons += upgrade + rest or [
+                    "a changed secret" if uses_secret else "inherited settings"
+                ]
+        if (
+            not change.reasons
+            and old.autoscalers != new.autoscalers
+            and all(pool.action == "none" for pool in change.pools)
+        ):
             change.reasons.append("its autoscalers")
 
     def _changed_seed(self, stack: str) -> Problem:

@@ -17,14 +17,20 @@ def _grants(platform: PlatformFile) -> Tree:
         "tenants": {
             name: {
                 **tenant.model_dump(by_alias=True, exclude={"backends"}),
-                "backends": {kind: {"granted": True, **grant.model_dump(by_alias=True)} for kind, grant in tenant.backends.items()},
+                "backends": {
+                    kind: {"granted": True, **grant.model_dump(by_alias=True)}
+                    for kind, grant in tenant.backends.items()
+                },
             }
             for name, tenant in platform.tenants.items()
         },
         "policy": {
             "levels": dict(policy.levels),
             "thresholds": policy.thresholds.model_dump(by_alias=True),
-            "exemptions": [f"{item.rule} for {item.stack} until {item.until} ({item.reason})" for item in policy.exemptions],
+            "exemptions": [
+                f"{item.rule} for {item.stack} until {item.until} ({item.reason})"
+                for item in policy.exemptions
+            ],
         },
     }
 
@@ -39,7 +45,11 @@ def _widening(path: Path, old: Any, new: Any) -> str | None:
     if isinstance(old, frozenset) or isinstance(new, frozenset):
         if path[-2:] == ("scheduling", "allowed") and old and new == frozenset():
             return "is emptied, so no class is required"
-        return f"gains {', '.join(sorted(added))}" if (added := (new or frozenset()) - (old or frozenset())) else None
+        return (
+            f"gains {', '.join(sorted(added))}"
+            if (added := (new or frozenset()) - (old or frozenset()))
+            else None
+        )
     if path[:2] == ("policy", "levels"):
         return f"is lowered to {new or 'its default'}" if _STRICTNESS[new] < _STRICTNESS[old] else None
     if "quota" in path[2:]:
@@ -56,7 +66,11 @@ def widened_grants(old: PlatformFile, new: PlatformFile) -> Iterator[str]:
         if not removed and (text := _widening(path, was, now)):
             yield f"{dotted(path).removesuffix('.granted')} {text}"
     # A grant names these, so redefining one changes what it gives.
-    named = {"scheduling_classes": "scheduling class", "instance_types": "instance type", "locations": "location"}
+    named = {
+        "scheduling_classes": "scheduling class",
+        "instance_types": "instance type",
+        "locations": "location",
+    }
     for key, noun in named.items():
         before, after = getattr(old, key), getattr(new, key)
         for name in sorted(before.keys() & after.keys()):

@@ -36,7 +36,11 @@ def _within(parts: list[str], budget: int, what: str) -> list[str]:
     for index, part in enumerate(parts):
         budget -= len(part.encode()) + 1
         if budget < 0:
-            return [*parts[:index], "", f"{len(parts) - index:,} more {what} did not fit. `tenantctl diff` prints them all."]
+            return [
+                *parts[:index],
+                "",
+                f"{len(parts) - index:,} more {what} did not fit. `tenantctl diff` prints them all.",
+            ]
     return parts
 
 
@@ -83,7 +87,9 @@ def comment(review: Review) -> str:
             clusters.setdefault((stack.action, tuple(stack.reasons)), []).append(stack.name)
         for pool in stack.pools:
             if pool.action != "none":
-                groups.setdefault((pool.action, tuple(pool.reasons), pool.config_diff), []).append((stack.name, pool))
+                groups.setdefault((pool.action, tuple(pool.reasons), pool.config_diff), []).append(
+                    (stack.name, pool)
+                )
     ordered = sorted(groups.values(), key=lambda members: (_ORDER.index(members[0][1].action), -len(members)))
     rows = []
     for members in ordered:
@@ -92,23 +98,42 @@ def comment(review: Review) -> str:
         shown = f"**{action}**" if action in ("delete", "roll") else action
         stacks, names = _some(stack for stack, _ in members), _some(pool.name for pool in pools)
         rows.append(_row(stacks, names, shown, nodes, _some(pools[0].reasons, 2)))
-    rows += [_row(_some(names), "(control plane)", action, "", _some(why, 2)) for (action, why), names in clusters.items()]
+    rows += [
+        _row(_some(names), "(control plane)", action, "", _some(why, 2))
+        for (action, why), names in clusters.items()
+    ]
 
     widened = [f"> - {code(line)}" for line in review.widened]
     title = verdict(review) + (f", and {counted(len(widened), 'grant')} widened" if widened else "")
     lines = [MARKER, f"## {title}", ""]
     if widened:
-        lines += ["> [!WARNING]", "> This change widens what the platform allows:", *_within(widened, 12_000, "grants"), ""]
+        lines += [
+            "> [!WARNING]",
+            "> This change widens what the platform allows:",
+            *_within(widened, 12_000, "grants"),
+            "",
+        ]
     lines += _grouped("Refused", _problems(review, "mandatory"), 12_000)
     if rows:
-        lines += ["| Stack | Pool | Action | Nodes | Why |", "|---|---|---|---|---|", *_within(rows, 16_000, "rows"), ""]
+        lines += [
+            "| Stack | Pool | Action | Nodes | Why |",
+            "|---|---|---|---|---|",
+            *_within(rows, 16_000, "rows"),
+            "",
+        ]
     lines += _grouped("Capacity lost", losses(review), 6_000)
     lines += _grouped("Warnings", _problems(review, "advisory"), 4_000)
-    details = [_details(members) for members in ordered if members[0][1].config_diff or len(members[0][1].reasons) > 2]
+    details = [
+        _details(members)
+        for members in ordered
+        if members[0][1].config_diff or len(members[0][1].reasons) > 2
+    ]
     lines += _within(details, LIMIT - len("\n".join(lines).encode()), "details")
     return "\n".join(lines).rstrip() + "\n"
 
 
 def refusal(problems: list[Problem]) -> str:
     entries = ((problem.file or "the change", problem.summary) for problem in problems)
-    return "\n".join([MARKER, "## Refused: the change cannot be compared", "", *_grouped("Refused", entries, 12_000)])
+    return "\n".join(
+        [MARKER, "## Refused: the change cannot be compared", "", *_grouped("Refused", entries, 12_000)]
+    )

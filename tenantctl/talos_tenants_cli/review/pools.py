@@ -77,7 +77,10 @@ def _node_reasons(old: PoolPlan, new: PoolPlan, changed_secrets: Collection[str]
         yield f"Talos {before} → {after}"
     if (had := old.pool.talos.extensions) != (has := new.pool.talos.extensions):
         implied.append(("machine", "install", "image"))
-        changes = [*(f"+{name}" for name in has if name not in had), *(f"-{name}" for name in had if name not in has)]
+        changes = [
+            *(f"+{name}" for name in has if name not in had),
+            *(f"-{name}" for name in had if name not in has),
+        ]
         yield f"extensions {' '.join(changes)}"
     for path, was, now in differences(old.machines.spec, new.machines.spec):
         if "pvc" not in path or ("machine", "install", "image") not in implied:
@@ -104,7 +107,12 @@ def _losses(old: PoolPlan, new: PoolPlan) -> Iterator[str]:
         yield f"goes from {span(_bounds(old))} nodes to {span(_bounds(new))}"
     if gone := sorted(old.configs.keys() - new.configs.keys()):
         yield f"loses the hosts {', '.join(gone)}, which keep running until they are reset"
-    sizes = {"millicores": ("CPU", format_millicores), "memory": ("memory", format_bytes), "disk": ("disk", format_bytes), "gpus": ("GPUs", str)}
+    sizes = {
+        "millicores": ("CPU", format_millicores),
+        "memory": ("memory", format_bytes),
+        "disk": ("disk", format_bytes),
+        "gpus": ("GPUs", str),
+    }
     for name, (what, show) in sizes.items():
         if (now := getattr(new.capacity, name)) < (was := getattr(old.capacity, name)):
             yield f"each node's {what} goes from {show(was)} to {show(now)}"
@@ -125,7 +133,9 @@ def _unified(old: str, new: str) -> list[str]:
     return ["@@" if line.startswith("@@") else line for line in lines][1:]
 
 
-def compare_pool(name: str, old: PoolPlan | None, new: PoolPlan | None, changed_secrets: Collection[str]) -> PoolChange:
+def compare_pool(
+    name: str, old: PoolPlan | None, new: PoolPlan | None, changed_secrets: Collection[str]
+) -> PoolChange:
     if old is None:
         assert new
         return PoolChange(name, "create", _bounds(new), [f"a new {new.backend.type} pool"])
@@ -137,7 +147,14 @@ def compare_pool(name: str, old: PoolPlan | None, new: PoolPlan | None, changed_
     losses, reasons = list(_losses(old, new)), list(dict.fromkeys(_node_reasons(old, new, changed_secrets)))
     if reasons:
         if new.backend.replacement != "rolling":
-            return PoolChange(name, "update", (0, 0), [*reasons, _NOT_ROLLED[new.backend.replacement]], losses, config_diff(old, new))
+            return PoolChange(
+                name,
+                "update",
+                (0, 0),
+                [*reasons, _NOT_ROLLED[new.backend.replacement]],
+                losses,
+                config_diff(old, new),
+            )
         held = ["held back until the pool is no longer paused"] if new.pool.settings.paused else []
         return PoolChange(name, "roll", _bounds(old), reasons + held, losses, config_diff(old, new))
     if old.objects == new.objects and old.machines.cloud == new.machines.cloud and old.configs == new.configs:

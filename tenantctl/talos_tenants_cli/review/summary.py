@@ -20,12 +20,23 @@ def verdict(review: Review) -> str:
     for action, verb in (("delete", "deletes"), ("roll", "replaces")):
         if touched := [pool for pool in pools if pool.action == action]:
             nodes = nodes_of(touched)
-            effects.append(f"{verb} {nodes} node{'' if nodes == '1' else 's'} in {counted(len(touched), 'pool')}")
+            effects.append(
+                f"{verb} {nodes} node{'' if nodes == '1' else 's'} in {counted(len(touched), 'pool')}"
+            )
     if effects:
         return f"Allowed: {', and '.join(effects)}"
-    return "Allowed: no node is replaced" if any(s.action != "none" for s in review.stacks) else "Nothing deployed changes"
+    return (
+        "Allowed: no node is replaced"
+        if any(s.action != "none" for s in review.stacks)
+        else "Nothing deployed changes"
+    )
 
 
 def losses(review: Review) -> list[tuple[str, str]]:
     """What is lost, each with its stack and pool."""
-    return [(f"{stack.name}/{pool.name}", loss) for stack in review.stacks for pool in stack.pools for loss in pool.losses]
+    return [
+        (f"{stack.name}/{pool.name}", loss)
+        for stack in review.stacks
+        for pool in stack.pools
+        for loss in pool.losses
+    ]

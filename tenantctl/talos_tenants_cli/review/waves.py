@@ -18,4 +18,6 @@ def waves_of(platform: PlatformFile, stacks: list[StackChange]) -> list[list[Sta
         return max(own, rank(parent) + 1) if parent else own
 
     ranks = {name: rank(stack) for name, stack in changed.items()}
-    return [[changed[name] for name in changed if ranks[name] == wave] for wave in sorted(set(ranks.values()))]
+    return [
+        [changed[name] for name in changed if ranks[name] == wave] for wave in sorted(set(ranks.values()))
+    ]

@@ -1,0 +1,202 @@
+"""Whether a management cluster can serve a platform file."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from talos_tenants.backends.kubevirt.instance_types import COMMON
+from talos_tenants.live.client import NAMESPACE, SERVICE, Api, ApiError, plural
+from talos_tenants.manifests import admission, profiles
+from talos_tenants.plan.platform import deployer_rules
+from talos_tenants.spec.platform import PlatformFile, SchedulingClass, granted
+from talos_tenants.spec.problems import listing
+from talos_tenants.spec.units import parse_bytes
+from talos_tenants.trees import Tree, dig
+
+_CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: Literal["ok", "warning", "failed"]
+    detail: str = ""
+    """What is wrong, and what to do."""
+
+
+def _finding(check: str, fault: str | None, *, fatal: bool = True) -> Finding:
+    return Finding(check, "ok") if not fault else Finding(check, "failed" if fatal else "warning", fault)
+
+
+def _takes(node: Tree, scheduling: SchedulingClass) -> bool:
+    def tolerated(taint: Tree) -> bool:
+        return taint["effect"] == "PreferNoSchedule" or any(
+            item.key in (None, taint["key"])
+            and item.effect in (None, taint["effect"])
+            and (item.operator == "Exists" or (item.value or "") == taint.get("value", ""))
+            for item in scheduling.tolerations
+        )
+
+    # Conditions such as not-ready pass; what matters here is what the node was set aside for.
+    taints = [
+        t for t in dig(node, "spec", "taints", default=[]) if not t["key"].startswith("node.kubernetes.io/")
+    ]
+    labels = dig(node, "metadata", "labels", default={})
+    return scheduling.node_selector.items() <= labels.items() and all(map(tolerated, taints))
+
+
+class Examination:
+    def __init__(self, api: Api, platform: PlatformFile, name: str) -> None:
+        self.api, self.platform, self.management = api, platform, platform.management_clusters[name]
+        self.profile = profiles.PROFILES[self.management.profile]
+        self.tenants = {
+            key: tenant for key, tenant in platform.tenants.items() if tenant.management_cluster == name
+        }
+
+    def run(self) -> Iterator[Finding]:
+        checks: dict[str, Callable[[], Iterator[Finding]]] = {
+            "CRDs": self._crds,
+            "named objects": self._named_objects,
+            "DNS address": self._dns,
+            "instance types": self._instance_types,
+            "rights": self._rights,
+            "scheduling classes": self._nodes,
+        }
+        for title, check in checks.items():
+            try:
+                yield from check()
+            except ApiError as error:
+                if error.status != 403:
+                    raise
+                yield Finding(title, "warning", "this account may not look. Run it as an administrator.")
+
+    def _crds(self) -> Iterator[Finding]:
+        needed = {
+            self.profile.cluster_api: ("Cluster API", "Cluster MachineDeployment MachineHealthCheck"),
+            self.profile.addons_api: ("Cluster API", "ClusterResourceSet"),
+            self.profile.control_plane_api: ("Kamaji's control plane provider", "KamajiControlPlane"),
+            profiles.INFRASTRUCTURE: ("the KubeVirt provider", "KubevirtCluster KubevirtMachineTemplate"),
+            profiles.TALOS_BOOTSTRAP: ("the Talos bootstrap provider", "TalosConfigTemplate"),
+            "kubevirt.io/v1": ("KubeVirt", "VirtualMachine"),
+            profiles.CDI: ("CDI", "DataVolume"),
+            profiles.FLUX_HELM: ("Flux", "HelmRelease"),
+            profiles.FLUX_SOURCE: ("Flux", "HelmRepository"),
+        }
+        for api_version, (product, kinds) in needed.items():
+            group, version = api_version.split("/")
+            for kind in kinds.split():
+                crd = self.api.get(_CRD, None, f"{plural(kind)}.{group}")
+                served = {
+                    item["name"]: item for item in dig(crd, "spec", "versions", default=[]) if item["served"]
+                }
+                fault = (
+                    f"it serves only {listing(served)}. Check the profile, or upgrade {product}."
+                    if crd
+                    else f"install {product}."
+                )
+                yield _finding(f"{kind} {version}", None if version in served else fault)
+                if kind == "KamajiControlPlane" and version in served:
+                    network = dig(
+                        served[version],
+                        "schema",
+                        "openAPIV3Schema",
+                        "properties",
+                        "spec",
+                        "properties",
+                        "network",
+                    )
+                    pruned = network and "additionalServicePorts" not in network["properties"]
+                    fault = "workers could not reach the signer. Upgrade Kamaji's provider to v0.20 or later."
+                    yield _finding("additionalServicePorts", fault if pruned else None)
+
+    def _named_objects(self) -> Iterator[Finding]:
+        management = self.management
+        named = [
+            (("kamaji.clastix.io/v1alpha1", "DataStore"), management.data_store),
+            *(
+                (("storage.k8s.io/v1", "StorageClass"), name)
+                for name in (management.storage_class, *management.storage_classes)
+            ),
+            (("networking.k8s.io/v1", "IngressClass"), management.ingress_class),
+            *((NAMESPACE, tenant.namespace) for tenant in self.tenants.values()),
+        ]
+        for kind, name in named:
+            if name:
+                missing = self.api.get(kind, None, name) is None
+                yield _finding(
+                    f"{kind[1]} {name}",
+                    "it does not exist. Create it, or correct the platform file." if missing else None,
+                )
+        guard = self.api.get(
+            (admission.API, "ValidatingAdmissionPolicyBinding"), None, admission.DELETION_GUARD
+        )
+        fault = "the server holds neither deletions nor scheduling classes. Deploy the platform's stack."
+        yield _finding("admission policies", None if guard else fault, fatal=False)
+
+    def _dns(self) -> Iterator[Finding]:
+        services = self.api.items(SERVICE, "kube-system")
+        found = [
+            dig(s, "spec", "clusterIP")
+            for s in services
+            if any(p["port"] == 53 for p in dig(s, "spec", "ports", default=[]))
+        ]
+        fault = f"DNS in kube-system is at: {listing(found)}. Correct dnsAddress."
+        yield _finding(
+            f"DNS address {self.management.dns_address}",
+            None if self.management.dns_address in found else fault,
+        )
+
+    def _instance_types(self) -> Iterator[Finding]:
+        kind = ("instancetype.kubevirt.io/v1beta1", "VirtualMachineClusterInstancetype")
+        live = {
+            item["metadata"]["name"]: (
+                item["spec"]["cpu"]["guest"] * 1000,
+                parse_bytes(item["spec"]["memory"]["guest"]),
+            )
+            for item in self.api.items(kind)
+        }
+        own = {name: (size.cpu, size.memory) for name, size in self.platform.instance_types.items()}
+        grants = [
+            tenant.backends["kubevirt-talos"]
+            for tenant in self.tenants.values()
+            if "kubevirt-talos" in tenant.backends
+        ]
+        usable = {
+            name: size
+            for name, size in (COMMON | own).items()
+            if any(granted(name, g.instance_types) for g in grants)
+        }
+        missing, resized = (
+            usable.keys() - live.keys(),
+            [name for name in usable.keys() & live.keys() if live[name] != usable[name]],
+        )
+        fault = f"granted but not installed: {listing(missing)}. Install them, or narrow the grants."
+        yield _finding(
+            "instance types", fault if missing else None, fatal=bool(missing & own.keys()) or not live
+        )
+        fault = f"{listing(resized)} would get wrong reservations and quota. Give the real size under instanceTypes."
+        yield _finding("instance type sizes", fault if resized else None)
+
+    def _rights(self) -> Iterator[Finding]:
+        for name, tenant in self.tenants.items():
+            managed = [
+                (rule["apiGroups"][0], kind)
+                for rule in deployer_rules(tenant.namespace)
+                if "watch" in rule["verbs"] and "create" in rule["verbs"]
+                for kind in rule["resources"]
+            ]
+            denied = {
+                kind for group, kind in managed if not self.api.may("patch", group, kind, tenant.namespace)
+            }
+            fault = f"this account may not write {listing(denied)}. Use the tenant's talos-tenants-deployer."
+            yield _finding(f"rights for {name}", fault if denied else None)
+
+    def _nodes(self) -> Iterator[Finding]:
+        nodes = self.api.items(("v1", "Node"))
+        for name, scheduling in self.platform.scheduling_classes.items():
+            if any(granted(name, tenant.scheduling.allowed) for tenant in self.tenants.values()):
+                fault = "no node fits its selector and tolerations. Label some, or correct the class."
+                yield _finding(
+                    f"nodes for the class {name}",
+                    None if any(_takes(node, scheduling) for node in nodes) else fault,
+                )

@@ -1,0 +1,1 @@
+"""Moves a running Cozystack cluster here, and back."""

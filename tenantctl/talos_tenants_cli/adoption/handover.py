@@ -1,0 +1,270 @@
+"""Releases a cluster from Helm and Flux, or gives it back. Nothing is ever uninstalled.
+
+Each step looks at what is there before it writes, so a run that was cut short can be repeated.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from talos_tenants.late import fill
+from talos_tenants.live.client import SECRET, Kind
+from talos_tenants.live.deployed import Deployed, recorded
+from talos_tenants.live.preflight import HELM_RELEASE
+from talos_tenants.manifests.objects import CLUSTER, FIELD_MANAGER, OWNER, RECORD, STACK, Stamp
+from talos_tenants.manifests.profiles import FLUX_HELM
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.spec.problems import Problem, Refused, listing, refuse
+from talos_tenants.talos.certificates import KeyPair
+from talos_tenants.trees import Tree, deep_merge, differences, dig, dotted
+from talos_tenants_cli.adoption import backup
+from talos_tenants_cli.adoption.release import deployments_of, releases_of, rolling_fields
+
+_HELM_MANAGERS = ("helm", "helm-controller")
+_HELM_LABELS = ("helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace")
+_REISSUERS = ("Certificate", "Issuer")
+_PKI_SECRETS = ("talos-ca", "talos-tls-cert", "talos-secrets")
+_ROLE = "talos-tenants.io/adoption-role"
+"""In the backup only: `flux` for a release's HelmRelease, `helm` for its history."""
+
+
+@dataclass(frozen=True)
+class Step:
+    description: str
+    act: Callable[[], object] = lambda: None
+
+
+def _kind(body: Tree) -> Kind:
+    return body["apiVersion"], body["kind"]
+
+
+def _label(body: Tree) -> str:
+    return f"{body['kind']}/{fill(body['metadata']['name'])}"
+
+
+def _find(deployed: Deployed, body: Tree) -> Tree | None:
+    return deployed.get(_kind(body), body["metadata"]["name"])
+
+
+def _mismatches(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
+    """Whatever would make the first `up` replace a node or lose data."""
+    again, name = "Import from the live release again, and adopt that.", plan.record.name
+    planned = {_label(item.body): fill(item.body) for item in plan.objects()}
+    live = deployments_of(deployed, name)
+    for pool, deployment in live.items():
+        if pool not in plan.pools:
+            yield Problem(("nodePools",), f"the live pool {pool} is not in the stack. {again}")
+            continue
+        for path, _, _ in differences(
+            rolling_fields(deployment), rolling_fields(planned[_label(deployment)])
+        ):
+            yield Problem(
+                ("nodePools", pool),
+                f"its {dotted(path)} differs from the live one, so it would roll. {again}",
+            )
+    kept = {
+        "KamajiControlPlane": (
+            "version",
+            "dataStoreName",
+            "dataStoreSchema",
+            "dataStoreUsername",
+            "network.serviceType",
+        ),
+        "Cluster": ("clusterNetwork.pods", "clusterNetwork.services"),
+    }
+    for kind, fields in kept.items():
+        found = deployed.get(kind, name)
+        for field in fields:
+            if dig(found, "spec", *field.split(".")) != dig(
+                planned[f"{kind}/{name}"], "spec", *field.split(".")
+            ):
+                yield Problem(("cluster",), f"the {kind}'s {field} differs from the live one. {again}")
+    if plan.record.pki.source != "existing" and deployed.get(SECRET, f"{name}-talos-ca"):
+        yield Problem(
+            ("cluster", "pki"),
+            "the cluster has a Talos identity, which this would replace. Use source: existing.",
+        )
+
+
+def _survey(deployed: Deployed, cluster: str) -> list[Tree]:
+    found: dict[str, Tree] = {}
+    for release in releases_of(deployed, cluster):
+        flux = deployed.get((FLUX_HELM, "HelmRelease"), release.name)
+        found |= {_label(flux): {**flux, _ROLE: "flux"}} if flux else {}
+        found |= {_label(secret): {**secret, _ROLE: "helm"} for secret in release.history}
+        for body in release.objects:
+            # Cluster-scoped objects are not found in the namespace, and stay as they are.
+            if dig(body, "metadata", "namespace") in (None, deployed.site.namespace) and (
+                live := _find(deployed, body)
+            ):
+                found[_label(live)] = live
+    extra = [deployed.get(SECRET, f"{cluster}-{suffix}") for suffix in _PKI_SECRETS]
+    for deployment in deployments_of(deployed, cluster).values():
+        reference = deployment["spec"]["template"]["spec"]["bootstrap"]["configRef"]
+        extra.append(deployed.get(_kind(reference), reference["name"]))
+    return list((found | {_label(body): body for body in extra if body}).values())
+
+
+def _orphan_flux(deployed: Deployed, body: Tree) -> None:
+    if _find(deployed, body):
+        deployed.api.patch(body, {"spec": {"suspend": True}})
+        deployed.api.patch(body, {"metadata": {"finalizers": None}})
+        live = _find(deployed, body) or {}
+        if dig(live, "metadata", "finalizers") or not dig(live, "spec", "suspend"):
+            raise refuse(
+                f"something keeps resuming {_label(body)}, and deleting it would uninstall. Stop that, and run again."
+            )
+        # Only as it was just seen, with no finalizer to start an uninstall.
+        unchanged = {
+            "preconditions": {"resourceVersion": live["metadata"]["resourceVersion"]},
+            "propagationPolicy": "Orphan",
+        }
+        deployed.api.request(
+            "DELETE",
+            deployed.api.path(_kind(body), deployed.site.namespace, body["metadata"]["name"]),
+            unchanged,
+        )
+
+
+def _take(deployed: Deployed, plan: StackPlan, body: Tree, *, managed: bool) -> None:
+    if not (live := _find(deployed, body)):
+        return
+    stamp, metadata = Stamp(deployed.site, plan.record.name), live["metadata"]
+    record = {RECORD: plan.record.to_json()} if body["kind"] == "Cluster" and not recorded(live) else {}
+    patch: Tree = {
+        "resourceVersion": metadata["resourceVersion"],
+        "labels": {**dict.fromkeys(_HELM_LABELS), **stamp.labels},
+        "annotations": {
+            HELM_RELEASE: None,
+            "meta.helm.sh/release-namespace": None,
+            OWNER: deployed.site.stack,
+            **record,
+        },
+        "ownerReferences": [
+            ref for ref in metadata.get("ownerReferences", []) if ref["kind"] != "Certificate"
+        ]
+        or None,
+    }
+    helms = [entry for entry in metadata.get("managedFields", []) if entry["manager"] in _HELM_MANAGERS]
+    if managed and helms:
+        # Helm's fields become ours, or a setting removed later would stay in the object for ever.
+        ours = {
+            **helms[0],
+            "manager": FIELD_MANAGER,
+            "operation": "Apply",
+            "fieldsV1": deep_merge(*(e["fieldsV1"] for e in helms)),
+        }
+        patch["managedFields"] = [ours, *(entry for entry in metadata["managedFields"] if entry not in helms)]
+    deployed.api.patch(live, {"metadata": patch}, manager="tenantctl")
+
+
+def adoption(deployed: Deployed, plan: StackPlan) -> list[Step]:
+    """Reads and checks everything. Only the steps write."""
+    cluster = plan.record.name
+    if not (plan.cluster and plan.cluster.settings.adopted):
+        raise refuse(
+            "adoption is explicit, and this stack has no cluster.adopted. Start with `tenantctl import`."
+        )
+    if plan.record.pki.source == "existing":
+        secrets = deployed.existing_secrets(cluster)
+        try:
+            KeyPair.load(secrets.ca_certificate, secrets.ca_key)
+        except ValueError:
+            raise refuse(
+                f"the Secret {cluster}-talos-ca holds no Ed25519 CA with its key. Restore it."
+            ) from None
+    saved = backup.load(deployed, cluster)
+    objects = saved or _survey(deployed, cluster)
+    if problems := list(_mismatches(deployed, plan)):
+        raise Refused(problems)
+    if (owner := dig(deployed.get("Cluster", cluster), "metadata", "annotations", OWNER)) not in (
+        None,
+        deployed.site.stack,
+    ):
+        raise refuse(f"the stack {owner} has already adopted {cluster}. Go on with that one.")
+
+    steps = (
+        []
+        if saved
+        else [
+            Step(
+                f"save {len(objects)} objects for the way back",
+                partial(backup.save, deployed, cluster, objects),
+            )
+        ]
+    )
+    steps += [
+        Step(f"suspend and orphan {_label(b)}", partial(_orphan_flux, deployed, b))
+        for b in objects
+        if b.get(_ROLE) == "flux"
+    ]
+    planned = {_label(item.body) for item in plan.objects()}
+    for body in objects:
+        if _ROLE not in body and body["kind"] not in (*_REISSUERS, "Job"):
+            managed = _label(body) in planned
+            what = f"take over {_label(body)}" if managed else f"keep {_label(body)} as it is, outside Helm"
+            steps.append(Step(what, partial(_take, deployed, plan, body, managed=managed)))
+    for body in objects:
+        if body["kind"] in (*_REISSUERS, "Job") or body.get(_ROLE) == "helm":
+            why = (
+                "so that the CA is never reissued" if body["kind"] in _REISSUERS else "which only Helm needs"
+            )
+            steps.append(Step(f"delete {_label(body)}, {why}", partial(deployed.api.delete, body)))
+    return steps
+
+
+def _restore(deployed: Deployed, saved: Tree) -> None:
+    content = {key: value for key, value in saved.items() if key not in (_ROLE, "status", "metadata")}
+    marks = {
+        key: saved["metadata"].get(key)
+        for key in ("name", "namespace", "labels", "annotations", "managedFields")
+    }
+    if live := _find(deployed, saved):
+        if saved["kind"] == "MachineDeployment":
+            content["spec"] = {**content["spec"], "replicas": live["spec"].get("replicas")}
+        path = deployed.api.path(_kind(saved), deployed.site.namespace, marks["name"])
+        deployed.api.request(
+            "PUT", path, {**content, "metadata": {**live["metadata"], **marks}}, fieldManager="tenantctl"
+        )
+    else:
+        deployed.api.create({**content, "metadata": marks})
+
+
+def way_back(deployed: Deployed, plan: StackPlan) -> list[Step]:
+    cluster = plan.record.name
+    saved = backup.load(deployed, cluster)
+    if saved is None:
+        raise refuse(
+            f"{cluster} has no saved release: it was not adopted, or is already back. Nothing was written."
+        )
+    then = {_label(body): body for body in saved}
+    live = {_label(item): rolling_fields(item) for item in deployments_of(deployed, cluster).values()}
+    moved = [
+        label
+        for label in {*live, *then}
+        if label.startswith("MachineDeployment/")
+        and live.get(label) != (label in then and rolling_fields(then[label]))
+    ]
+    plane, record = deployed.get("KamajiControlPlane", cluster), recorded(deployed.get("Cluster", cluster))
+    if dig(plane, "spec", "version") != then[f"KamajiControlPlane/{cluster}"]["spec"]["version"]:
+        moved.append("the control plane's version")
+    if record and (record.pki.stage or record.pki.ca > 1):
+        moved.append("the Talos CA")
+    if moved:
+        raise refuse(
+            f"{listing(moved)} changed since the adoption, so going back would roll or lose nodes. Revert that first."
+        )
+
+    # Flux comes last, when all that it will look at is back.
+    order = sorted(
+        (body for body in saved if body["kind"] != "Job"), key=lambda body: body.get(_ROLE) == "flux"
+    )
+    steps = [Step(f"restore {_label(body)}", partial(_restore, deployed, body)) for body in order]
+    own = f"{CLUSTER}={cluster},{STACK}={Stamp(deployed.site, cluster).labels[STACK]}"
+    for kind in dict.fromkeys(_kind(item.body) for item in plan.objects()):
+        added = [item for item in deployed.items(kind, own) if _label(item) not in then]
+        steps += [
+            Step(f"delete {_label(item)}, which Helm never had", partial(deployed.api.delete, item))
+            for item in added
+        ]
+    return [*steps, Step("discard the backup", partial(backup.discard, deployed, cluster))]

@@ -1,0 +1,46 @@
+"""`tenantctl doctor`."""
+
+import json
+from dataclasses import asdict
+
+import click
+
+from talos_tenants.live.client import Api
+from talos_tenants.live.fitness import Examination, Finding
+from talos_tenants.spec.platform import PlatformFile
+from talos_tenants.spec.problems import Refused, printable, refuse, suggestion
+from talos_tenants_cli.options import Folder, format_option, with_folder
+
+
+def _examine(platform: PlatformFile, name: str) -> list[Finding]:
+    if name not in platform.management_clusters:
+        raise refuse(
+            f"the platform file has no management cluster {name}. {suggestion(name, platform.management_clusters)}"
+        )
+    try:
+        return list(Examination(Api.connect(platform.context_of(name)), platform, name).run())
+    except Refused as refused:
+        return [Finding("connection", "failed", refused.problems[0].message)]
+
+
+@click.command("doctor")
+@click.argument("names", nargs=-1, metavar="[MANAGEMENT_CLUSTER]...")
+@format_option("text", "json")
+@with_folder
+def command(folder: Folder, names: tuple[str, ...], form: str) -> None:
+    """Say whether management clusters can serve the platform file, and what to do where not."""
+    platform = folder.open()[0].platform
+    results = {name: _examine(platform, name) for name in names or platform.management_clusters}
+    if form == "json":
+        clusters = [{"name": name, "checks": [*map(asdict, findings)]} for name, findings in results.items()]
+        click.echo(json.dumps({"managementClusters": clusters}, indent=2))
+    else:
+        for name, findings in results.items():
+            click.echo(name)
+            for item in findings:
+                click.echo(
+                    printable(f"  {item.state:8}{item.check}" + (f": {item.detail}" if item.detail else ""))
+                )
+    raise SystemExit(
+        1 if any(item.state == "failed" for findings in results.values() for item in findings) else 0
+    )

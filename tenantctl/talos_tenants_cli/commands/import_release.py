@@ -1,0 +1,113 @@
+"""`tenantctl import`."""
+
+import re
+from pathlib import Path
+
+import click
+
+from talos_tenants.plan.fleet import Fleet, on_disk
+from talos_tenants.spec.problems import Refused, listing, printable, refuse
+from talos_tenants.spec.yaml_file import PREFIX, YamlFile
+from talos_tenants.yaml_text import dump
+from talos_tenants_cli.adoption import handover, stack_file
+from talos_tenants_cli.commands.new import SCHEMA_LINE
+from talos_tenants_cli.options import Folder, connect, with_folder
+
+
+def _stack_name(fleet: Fleet, release: str, namespace: str, wanted: str | None) -> str:
+    tenants = {
+        name: tenant for name, tenant in fleet.platform.tenants.items() if tenant.namespace == namespace
+    }
+    if not tenants:
+        raise refuse(
+            f"no tenant of the platform file has the namespace {namespace}. Add one, with its grants."
+        )
+    short = release.removeprefix("kubernetes-")
+    guesses = [
+        release,
+        *(re.sub(r"\*", short, glob, count=1) for tenant in tenants.values() for glob in tenant.stacks),
+    ]
+    for stack in [wanted] if wanted else guesses:
+        if re.fullmatch(r"[-\w.]+", stack) and set(fleet.platform.tenants_of(stack)) & tenants.keys():
+            return stack
+    globs = listing(glob for tenant in tenants.values() for glob in tenant.stacks)
+    raise refuse(f"the stack needs a name that matches {globs}. Pass one with --stack.")
+
+
+def _print_stack(fleet: Fleet, release: str, stack: str, values: Path | None) -> None:
+    site = fleet.site(stack)
+    try:
+        if values:
+            name, read = on_disk(values)
+            document = YamlFile.parse(name, read()).data or {}
+            imported = stack_file.from_values(site, release, document)
+        else:
+            imported = stack_file.from_live(fleet, connect(fleet, stack), release)
+    except (AttributeError, KeyError, TypeError):
+        raise refuse(
+            "these values do not have the shape of Cozystack's charts. Check them with `helm template`."
+        ) from None
+    notes = [*imported.notes, *stack_file.objections(fleet, stack, imported.config)]
+    if not site.is_cozystack:
+        notes.append(
+            f"the platform file gives {site.management_name} the profile stock, and this release needs cozystack"
+        )
+    header = "".join(f"# {printable(line)}\n" for line in (f"Save as Pulumi.{stack}.yaml", *notes))
+    click.echo(
+        SCHEMA_LINE
+        + header
+        + dump({"config": {PREFIX + key: value for key, value in imported.config.items()}}),
+        nl=False,
+    )
+    for note in notes:
+        click.echo(printable(f"note: {note}"), err=True)
+
+
+def _hand_over(folder: Folder, stack: str, *, back: bool, act: bool) -> None:
+    fleet, name = folder.open_one(stack)
+    plan, deployed = fleet.plan(name), connect(fleet, name)
+    try:
+        steps = (handover.way_back if back else handover.adoption)(deployed, plan)
+    except Refused as refused:
+        raise Refused(fleet.locate(name, refused.problems)) from None
+    for step in steps:
+        click.echo(step.description)
+        if act:
+            step.act()
+    if not act:
+        click.echo("Nothing was written. Pass --yes to do this.")
+    elif back:
+        click.echo(
+            f"Helm owns it again. Make Pulumi forget it, and never destroy it: pulumi stack rm --force {name}"
+        )
+    else:
+        click.echo(f"Released from Helm. Next: pulumi up --stack {name} --policy-pack policy")
+
+
+@click.command("import")
+@click.option("--name", "release", metavar="RELEASE", help="The Helm release, like kubernetes-demo.")
+@click.option("--namespace", metavar="NS", help="Its namespace.")
+@click.option("--values", type=click.Path(dir_okay=False, path_type=Path), help="Read this, and no cluster.")
+@click.option("--stack", help="The stack's name.  [default: from the release and the tenant's globs]")
+@click.option("--adopt", metavar="STACK", help="Release this stack's cluster from Helm and Flux.")
+@click.option("--undo", metavar="STACK", help="Give it back.")
+@click.option("--yes", is_flag=True, help="Act on --adopt or --undo. Without it they print their plan.")
+@with_folder
+def command(
+    folder: Folder,
+    release: str | None,
+    namespace: str | None,
+    values: Path | None,
+    stack: str | None,
+    adopt: str | None,
+    undo: str | None,
+    yes: bool,
+) -> None:
+    """Print a stack file for a Cozystack cluster, adopt the cluster, or give it back."""
+    if sum(map(bool, (release, adopt, undo))) != 1 or bool(release) != bool(namespace):
+        raise click.UsageError("give --name with --namespace, or --adopt, or --undo.")
+    if release and namespace:
+        fleet = folder.open()[0]
+        _print_stack(fleet, release, _stack_name(fleet, release, namespace, stack), values)
+    else:
+        _hand_over(folder, str(adopt or undo), back=bool(undo), act=yes)

@@ -1,0 +1,37 @@
+"""`tenantctl prune`."""
+
+from datetime import timedelta
+
+import click
+
+from talos_tenants.live.unused import unused
+from talos_tenants.spec.units import parse_seconds
+from talos_tenants_cli.options import Folder, connect, counted, with_folder
+
+
+@click.command("prune")
+@click.argument("stack")
+@click.option("--yes", is_flag=True, help="Remove them. Without it they are only listed.")
+@click.option(
+    "--min-age",
+    type=parse_seconds,
+    default="1h",
+    metavar="DURATION",
+    show_default=True,
+    help="Spare newer ones: an `up` may be about to use them.",
+)
+@with_folder
+def command(folder: Folder, stack: str, yes: bool, min_age: int) -> None:
+    """List, then remove, a cluster's templates and images that no MachineSet uses."""
+    fleet, name = folder.open_one(stack)
+    deployed = connect(fleet, name)
+    items = unused(deployed, fleet.plan(name).record.name, timedelta(seconds=min_age))
+    for item in items:
+        click.echo(f"{item['kind']}/{item['metadata']['name']}")
+        if yes:
+            deployed.api.delete(item)
+    total = counted(len(items), "unused object")
+    click.echo(
+        f"Removed {total}." if yes else f"Found {total}." + (" Pass --yes to remove them." if items else ""),
+        err=True,
+    )

@@ -1,0 +1,108 @@
+"""`tenantctl rotate`."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+
+from talos_tenants.backends.registry import backend_of
+from talos_tenants.live.deployed import Deployed, recorded
+from talos_tenants.manifests.objects import FIELD_MANAGER
+from talos_tenants.plan.changes import needs_every_pool
+from talos_tenants.spec.problems import listing, refuse
+from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.stack import read_config
+from talos_tenants.spec.yaml_file import PREFIX, YamlFile
+from talos_tenants.trees import Tree, dig
+from talos_tenants_cli.options import Folder, connect, with_folder
+from talos_tenants_cli.pulumi_cli import set_fresh_seed
+from talos_tenants_cli.rotation import SECRETS, next_step
+from talos_tenants_cli.stack_editor import config_key, edit_config
+
+RENEWAL = timedelta(hours=12)
+"""How often a worker asks the signer again."""
+
+
+def _merge(target: Any, edit: Tree) -> None:
+    for key, value in edit.items():
+        if value is None:
+            target.pop(key, None)
+        elif isinstance(value, dict):
+            target[key] = target.get(key) or {}
+            _merge(target[key], value)
+        else:
+            target[key] = value
+
+
+def _require_reached(
+    deployed: Deployed, old: ClusterRecord, new: ClusterRecord, *, replaced: bool, renewed: bool
+) -> None:
+    if behind := deployed.pools_behind(old):
+        names = listing(f"{pool.name} (stack {pool.stack})" for pool in behind)
+        raise refuse(
+            f"the last step has not reached {names}. Run `pulumi up` there, and let the roll finish."
+        )
+    if old.pki.stage == "issue" and new.pki.stage is None:
+        writes = dig(deployed.get("KamajiControlPlane", old.name), "metadata", "managedFields", default=[])
+        restarted = max(
+            datetime.fromisoformat(entry["time"]) for entry in writes if entry["manager"] == FIELD_MANAGER
+        )
+        if not renewed and datetime.now(UTC) < restarted + RENEWAL:
+            raise refuse(
+                f"workers renew every 12 hours, so some may hold the old CA's certificate until "
+                f"{restarted + RENEWAL:%Y-%m-%d %H:%M} UTC. Wait, or pass --renewed if all have rebooted since."
+            )
+    elif not replaced and (
+        unseen := [p.name for p in deployed.pools(old.name) if backend_of(p.backend).replacement != "rolling"]
+    ):
+        raise refuse(
+            f"nothing rolls {listing(unseen)}. Replace or reconfigure their machines, then pass --replaced."
+        )
+
+
+@click.command("rotate")
+@click.argument("stack")
+@click.argument("secret", type=click.Choice(SECRETS))
+@click.option("--replaced", is_flag=True, help="Every cloud and metal machine has the last step's config.")
+@click.option(
+    "--renewed",
+    is_flag=True,
+    help="Every worker has renewed its certificate, though 12 hours have not passed.",
+)
+@with_folder
+def command(folder: Folder, stack: str, secret: str, replaced: bool, renewed: bool) -> None:
+    """Write the next step of a rotation into the stack file. `pulumi up` then applies it."""
+    fleet, name = folder.open_one(stack)
+    plan, path = fleet.plan(name), Path(fleet.sources[name][0])
+    if plan.cluster is None:
+        raise refuse(f"{name} has no secrets of its own. Rotate those of the stack {plan.record.stack}.")
+    deployed, pki = connect(fleet, name), plan.cluster.settings.pki
+    live = recorded(deployed.get("Cluster", plan.record.name))
+    if live is None or live.pki != plan.record.pki:
+        raise refuse(
+            f"what the stack file says of its secrets is not deployed. Run `pulumi up --stack {name}` first."
+        )
+    adopted = (
+        deployed.existing_secrets(live.name).bootstrap_token.partition(".")[0]
+        if pki.source == "existing"
+        else None
+    )
+    step = next_step(pki, secret, datetime.now(UTC).date(), adopted)
+
+    def edit(config: Any) -> None:
+        _merge(config[config_key(config, "cluster")], {"pki": step.edit})
+        if secret == "seed" and step.is_last:
+            config.pop("seed", None)
+            config[PREFIX + "seed"] = config.pop(config_key(config, "nextSeed"))
+
+    def check(content: bytes) -> None:
+        new = fleet.plan(name, read_config(YamlFile.parse(str(path), content).data)).record
+        if needs_every_pool(live.pki, new.pki):
+            _require_reached(deployed, live, new, replaced=replaced, renewed=renewed)
+
+    if secret == "seed" and pki.rotation is None and "nextSeed" not in plan.config.secrets:
+        set_fresh_seed(folder.stacks.resolve().parent, name, "nextSeed")
+    edit_config(path, edit, check)
+    again = "" if step.is_last else f" Then run `tenantctl rotate {name} {secret}` again."
+    click.echo(f"Edited {path}. {step.effect}\nApply it, and then each stack that joins the cluster.{again}")

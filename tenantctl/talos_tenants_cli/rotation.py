@@ -1,0 +1,77 @@
+"""The next step of each rotation, as an edit to `cluster.pki`."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from talos_tenants.spec.pki import PkiSettings
+from talos_tenants.spec.problems import refuse
+from talos_tenants.trees import Tree
+
+SECRETS = ("bootstrap-token", "machine-token", "signer", "ca", "seed")
+
+
+@dataclass(frozen=True)
+class Step:
+    edit: Tree
+    """Merged into `pki`. None removes a key."""
+    effect: str
+    is_last: bool = True
+
+
+def next_step(pki: PkiSettings, secret: str, today: date, adopted_token_id: str | None) -> Step:
+    counters = pki.generations
+    retire = (
+        {"retiredTokenIds": sorted({*pki.retired_token_ids, adopted_token_id})} if adopted_token_id else {}
+    )
+    if secret == "bootstrap-token":
+        if pki.keep_previous_bootstrap_token:
+            return Step(
+                {"keepPreviousBootstrapToken": None, **retire},
+                "The previous token expires. No node is replaced.",
+            )
+        edit = {
+            "generations": {"bootstrapToken": counters.bootstrap_token + 1},
+            "keepPreviousBootstrapToken": True,
+        }
+        return Step(
+            edit, "Every pool rolls onto a new token, while the previous one stays valid.", is_last=False
+        )
+    if secret == "machine-token":
+        effect = "The signer takes one token, so apply every joining stack at once too: an old node that reboots has no Talos API."
+        return Step(
+            {"generations": {"machineToken": counters.machine_token + 1}}, f"Every pool rolls. {effect}"
+        )
+    if secret == "signer":
+        edit = {"generations": {"signer": counters.signer + 1}, "signerIssuedOn": today.isoformat()}
+        return Step(
+            edit, "The control plane's pods restart with a new key and certificate. No node is replaced."
+        )
+
+    rotation = pki.rotation
+    if rotation is None:
+        edit = {"rotation": {"of": secret, "stage": "trust", "issuedOn": today.isoformat()}}
+        return Step(
+            edit, "Stage 1 of 3: every pool rolls, to trust the next CA beside this one.", is_last=False
+        )
+    if rotation.of != secret:
+        raise refuse(f"a rotation of the {rotation.of} is under way. Finish that first.")
+    if rotation.stage == "trust":
+        return Step(
+            {"rotation": {"stage": "issue"}},
+            "Stage 2 of 3: the next CA signs. No node is replaced.",
+            is_last=False,
+        )
+    generations = {"ca": counters.ca + 1}
+    edit = {
+        "rotation": None,
+        "issuedOn": rotation.issued_on.isoformat(),
+        "signerIssuedOn": None,
+        "generations": generations,
+    }
+    if secret == "seed":
+        generations |= {
+            "machineToken": counters.machine_token + 1,
+            "bootstrapToken": counters.bootstrap_token + 1,
+        }
+        edit |= {"source": None, "keepPreviousBootstrapToken": None, **retire}
+    return Step(edit, "Stage 3 of 3: every pool rolls, and the old CA is no longer trusted.")

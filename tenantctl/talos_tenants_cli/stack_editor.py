@@ -1,0 +1,31 @@
+"""Edits a stack file, and keeps its comments and layout."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from talos_tenants.spec.yaml_file import PREFIX
+
+
+def config_key(config: Any, name: str) -> str:
+    return name if name in config else PREFIX + name
+
+
+def edit_config(path: Path, edit: Callable[[Any], None], check: Callable[[bytes], None]) -> None:
+    """`check` sees the new content first, and may refuse it."""
+    yaml, text = YAML(), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, 1 << 20
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    original = path.read_bytes()
+    document = yaml.load(original)
+    edit(document["config"])
+    yaml.dump(document, text)
+    content = text.getvalue().replace("\n", "\r\n" if b"\r\n" in original else "\n").encode()
+    check(content)
+    # Through a rename, because the file holds the only copy of the seed.
+    staged = path.with_name(f".{path.name}.new")
+    staged.write_bytes(content)
+    staged.replace(path)
