@@ -70,7 +70,7 @@ class TenantControlPlane(pulumi.ComponentResource):
             self.built = when_known(None, lambda _: self._build(args))
         else:
             known = [dict(args["site"]), dict(args["settings"]), args["pki"].built]
-            self.built = when_known(known, lambda values: self._build(_planned(*values, args.get("secrets"))))
+            self.built = when_known(known, lambda values: self._build(_planned(args.get("secrets"), *values)))
 
         def output(key: str) -> pulumi.Output[Any]:
             return self.built.apply(lambda built: bind(built.plan.outputs.get(key), built.inputs))
@@ -119,7 +119,7 @@ def _cluster_entry(kubeconfig: str) -> dict[str, Any]:
 
 
 def _planned(
-    site_args: Settings, written: Settings, pki: BuiltPki, secrets: Inputs | None
+    secrets: Inputs | None, site_args: Settings, written: Settings, pki: BuiltPki
 ) -> PlannedControlPlane:
     site, settings = site_from(site_args), parsed(ClusterSettings, written, "cluster")
     problems = [

@@ -61,7 +61,7 @@ class NodePool(pulumi.ComponentResource):
                 "locations": dict(args.get("locations", {})),
             }
             known = [written, args["control_plane"].built]
-            built = when_known(known, lambda values: self._build(self._planned(*values, args.get("secrets"))))
+            built = when_known(known, lambda values: self._build(self._planned(args.get("secrets"), *values)))
         self.summary = built.apply(lambda outputs: pulumi.Output.from_input(outputs[0]))
         self.machine_configs = pulumi.Output.secret(
             built.apply(lambda outputs: pulumi.Output.from_input(outputs[1]))
@@ -88,7 +88,7 @@ class NodePool(pulumi.ComponentResource):
         configs = dict(plan.backend.delivered_configs(plan.pool, plan.configs)) if by_hand else {}
         return bind(summary, inputs), bind(configs, inputs)
 
-    def _planned(self, written: Settings, parent: BuiltControlPlane, secrets: Inputs | None) -> PlannedPool:
+    def _planned(self, secrets: Inputs | None, written: Settings, parent: BuiltControlPlane) -> PlannedPool:
         settings, cluster = parsed(StackSettings, written), parent.plan
         ((name, wanted),) = settings.node_pools.items()
         # With no stack to gather the pools, each has an autoscaler of its own, scoped as a joining stack's is.

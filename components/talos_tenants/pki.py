@@ -155,6 +155,7 @@ class BuiltPki:
                 return values
 
         seed = None if isinstance(self.source, ExistingSecrets) else self.source
-        values = pulumi.Output.secret(pulumi.Output.all(seed, pki.next_seed).apply(derive))
+        derived: Any = pulumi.Output.all(seed, pki.next_seed).apply(derive)
+        values: pulumi.Output[Any] = pulumi.Output.secret(derived)
         wanted = [*identity.PkiState.of(pki.settings).worker_slots().all(), *identity.CONTROL_PLANE_SLOTS]
         return {slot.name: values[slot.name] for slot in wanted}

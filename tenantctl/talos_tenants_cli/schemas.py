@@ -60,7 +60,7 @@ def stack_schema() -> Tree:
         "patternProperties": {f"^(?!{PREFIX})[^:]+:": {}},
         "additionalProperties": False,
     }
-    own = {key: {} for key in ("environment", "secretsprovider", "encryptedkey", "encryptionsalt")}
+    own: Tree = {key: {} for key in ("environment", "secretsprovider", "encryptedkey", "encryptionsalt")}
     return {**schema, "title": "Stack file", "properties": {"config": config, **own}}
 
 

@@ -2,14 +2,16 @@
 
 import inspect
 from collections.abc import Iterable, Sequence
+from importlib.metadata import version
 from typing import Any
 
 import pulumi
 import pulumi_kubernetes
-from pulumi_kubernetes._utilities import get_version
 
 from talos_tenants.engine.values import Inputs, bind
 from talos_tenants.manifests.objects import Object, Stage
+
+_PLUGIN_VERSION = version("pulumi-kubernetes")
 
 
 def provider(
@@ -42,7 +44,7 @@ class Resource(pulumi.CustomResource):
     ) -> None:
         secret = ["data"] if kind == "Secret" else None
         opts = pulumi.ResourceOptions.merge(
-            opts, pulumi.ResourceOptions(version=get_version(), additional_secret_outputs=secret)
+            opts, pulumi.ResourceOptions(version=_PLUGIN_VERSION, additional_secret_outputs=secret)
         )
         group = "core/v1" if api_version == "v1" else api_version
         super().__init__(

@@ -132,7 +132,7 @@ def _pin_problems(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
 
 
 def live_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
-    stack, problems = deployed.site.stack, []
+    stack, problems = deployed.site.stack, list[Problem]()
     pools = deployed.pools(plan.record.name)
     for cluster in _clusters_of_stack(deployed):
         if old := recorded(cluster):

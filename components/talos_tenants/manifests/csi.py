@@ -45,8 +45,10 @@ def storage_classes(site: Site, cluster: ClusterRecord) -> dict[str, Tree]:
     """By the tenant's name for each. `kubevirt` is the name that older Cozystack clusters use."""
     default = cluster.storage_class
     names = {*site.management.storage_classes, site.management.storage_class, default} - {None}
-    classes = {str(name): {"default": name == default, "infraStorageClass": name} for name in names}
-    alias = {"kubevirt": {"default": default is None, "infraStorageClass": default or ""}}
+    classes: dict[str, Tree] = {
+        str(name): {"default": name == default, "infraStorageClass": name} for name in names
+    }
+    alias: dict[str, Tree] = {"kubevirt": {"default": default is None, "infraStorageClass": default or ""}}
     return dict(sorted({**alias, **classes}.items()))
 
 

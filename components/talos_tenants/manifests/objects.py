@@ -26,7 +26,7 @@ KEEP = "talos-tenants.io/keep"
 MANAGEMENT_CLUSTER = "talos-tenants.io/management-cluster"
 CAPI_CLUSTER = "cluster.x-k8s.io/cluster-name"
 CAPI_DEPLOYMENT = "cluster.x-k8s.io/deployment-name"
-NO_WAIT = {"pulumi.com/waitFor": "jsonpath={.metadata.name}"}
+NO_WAIT = {"pulumi.com/skipAwait": "true"}
 """For what becomes ready only once nodes exist, since the nodes come after it."""
 
 

@@ -44,9 +44,11 @@ class Profile(ABC):
     def pool_is_ready(self) -> str:
         """A `waitFor` that also holds for an autoscaled count, and is never met by a stale status."""
         counts = ("replicas", "readyReplicas", self.up_to_date_field)
+        # Controllers leave out a count of 0.
         tests = ["@.observedGeneration == $.metadata.generation"]
         tests += [f"(@.{count} == $.spec.replicas || $.spec.replicas == 0 && !@.{count})" for count in counts]
-        return f"jsonpath={{$[?{' && '.join(tests)}].observedGeneration}}"
+        # With no spaces, some of which the provider cannot parse.
+        return f"jsonpath={{$[?{'&&'.join(tests).replace(' ', '')}].observedGeneration}}"
 
 
 def _strategy(rollout: Rollout) -> Tree:

@@ -64,6 +64,13 @@ def format_millicores(count: int) -> str:
     return f"{count}m" if count % 1000 else str(count // 1000)
 
 
+def format_amount(resource: str, amount: int) -> str:
+    """In the unit of a quota's key."""
+    if resource in ("memory", "disk"):
+        return format_bytes(amount)
+    return format_millicores(amount) if resource == "cpu" else str(amount)
+
+
 def format_seconds(count: int) -> str:
     """As Go prints a duration, which is how controllers write it back."""
     hours, minutes, seconds = count // 3600, count // 60 % 60, count % 60

@@ -85,10 +85,10 @@ class _Builder:
         documents: list[Any] = []
         while type(event := self.next_event()) is not yaml.StreamEndEvent:
             if type(event) is yaml.DocumentStartEvent:
-                documents.append(self.value(self.next_event(), ()))
+                documents.append(self.value(root := self.next_event(), ()))
                 if len(documents) > 1 and documents[-1] is not None:
                     message = "Pulumi reads only the first YAML document. Remove the `---` before this one."
-                    raise _Unreadable(message, event.start_mark.line + 1)
+                    raise _Unreadable(message, root.start_mark.line + 1)
         return documents[0] if documents else None
 
     def value(self, event: Any, path: Path) -> Any:

@@ -16,7 +16,7 @@ _REPLACED = {
     ("NetworkRuleConfig", "ingress"),
     ("NetworkRuleConfig", "portSelector", "ports"),
 }
-_KEYED_BY = {
+_KEYED_BY: dict[Path, tuple[str, ...]] = {
     ("machine", "network", "interfaces"): ("interface", "deviceSelector"),
     ("machine", "network", "interfaces", "vlans"): ("vlanId",),
     ("ExtensionServiceConfig", "configFiles"): ("mountPath",),

@@ -1,17 +1,12 @@
 """All of a tenant's stacks together stay within its quota, with pools at maximum plus surge."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
-from talos_tenants.spec.units import format_bytes, format_millicores
+from talos_tenants.spec.units import format_amount
 from talos_tenants_policy.claims import Ledger
 from talos_tenants_policy.rule import Finding, Review, Rule
-
-_SHOWN: dict[str, Callable[[int], str]] = {
-    "cpu": format_millicores,
-    "memory": format_bytes,
-    "disk": format_bytes,
-}
 
 
 def on_fleet(review: Review, ledger: Ledger) -> Iterator[Finding]:
@@ -20,7 +15,7 @@ def on_fleet(review: Review, ledger: Ledger) -> Iterator[Finding]:
     own = ledger.of(review.site.stack)
     for key, limit in limits.items():
         if total[key] > limit:
-            show = _SHOWN.get(key, str)
+            show = partial(format_amount, key)
             share = own.usage[key] if own else 0
             yield (
                 ("cluster",) if key == "clusters" else ("nodePools",),

@@ -1,6 +1,7 @@
 """`tenantctl status`."""
 
 import json
+import sys
 import time
 from datetime import timedelta
 
@@ -102,7 +103,7 @@ def command(folder: Folder, wanted: tuple[str, ...], watch: bool, form: str) -> 
     require(fleet.sources, names)
     alone = len(names) == 1
     names = names or [name for name in fleet.sources if fleet.platform.tenants_of(name)]
-    console = Console() if click.get_text_stream("stdout").isatty() else Console(width=240)
+    console = Console() if sys.stdout.isatty() else Console(width=240)
 
     def read() -> dict[str, Report]:
         return {

@@ -1,14 +1,14 @@
 """Edits to the platform file that let a tenant do more. Only what is plainly narrower is left out."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from talos_tenants.spec.platform import PlatformFile
-from talos_tenants.spec.units import format_bytes, format_millicores
+from talos_tenants.spec.units import format_amount
 from talos_tenants.trees import Path, Tree, differences, dotted
 
 _STRICTNESS = {"disabled": 0, "advisory": 1, None: 2, "mandatory": 3}
-_UNITS = {"cpu": format_millicores, "memory": format_bytes, "disk": format_bytes}
 
 
 def _grants(platform: PlatformFile) -> Tree:
@@ -53,7 +53,7 @@ def _widening(path: Path, old: Any, new: Any) -> str | None:
     if path[:2] == ("policy", "levels"):
         return f"is lowered to {new or 'its default'}" if _STRICTNESS[new] < _STRICTNESS[old] else None
     if "quota" in path[2:]:
-        show = _UNITS.get(str(path[-1]), str)
+        show = partial(format_amount, str(path[-1]))
         if old is not None and (new is None or new > old):
             return f"goes from {show(old)} to {'no limit' if new is None else show(new)}"
         return None

@@ -2,14 +2,14 @@
 
 import difflib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any, Literal
 
 from talos_tenants.late import Computed, Slot, fill, slots
 from talos_tenants.plan.pool import PoolPlan
 from talos_tenants.spec.fields import Model
 from talos_tenants.spec.references import PREFIX
-from talos_tenants.spec.units import format_bytes, format_millicores
+from talos_tenants.spec.units import format_amount
 from talos_tenants.trees import Path, differences, dotted
 
 Action = Literal["create", "delete", "roll", "update", "none"]
@@ -97,9 +97,12 @@ def _node_reasons(old: PoolPlan, new: PoolPlan, changed_secrets: Collection[str]
 def setting_changes(old: Model, new: Model, prefix: str = "") -> Iterator[str]:
     for key, name in zip(type(new).known_keys(), type(new).model_fields, strict=True):
         was, now = getattr(old, name, None), getattr(new, name)
-        if was != now:
-            nested = isinstance(was, Model) and isinstance(now, Model) and type(was) is type(now)
-            yield from setting_changes(was, now, f"{prefix}{key}.") if nested else [prefix + key]
+        if was == now:
+            continue
+        if isinstance(was, Model) and type(was) is type(now):
+            yield from setting_changes(was, now, f"{prefix}{key}.")
+        else:
+            yield prefix + key
 
 
 def _losses(old: PoolPlan, new: PoolPlan) -> Iterator[str]:
@@ -107,15 +110,11 @@ def _losses(old: PoolPlan, new: PoolPlan) -> Iterator[str]:
         yield f"goes from {span(_bounds(old))} nodes to {span(_bounds(new))}"
     if gone := sorted(old.configs.keys() - new.configs.keys()):
         yield f"loses the hosts {', '.join(gone)}, which keep running until they are reset"
-    sizes = {
-        "millicores": ("CPU", format_millicores),
-        "memory": ("memory", format_bytes),
-        "disk": ("disk", format_bytes),
-        "gpus": ("GPUs", str),
-    }
-    for name, (what, show) in sizes.items():
-        if (now := getattr(new.capacity, name)) < (was := getattr(old.capacity, name)):
-            yield f"each node's {what} goes from {show(was)} to {show(now)}"
+    for what, was, now in zip(
+        ("cpu", "memory", "disk", "gpus"), astuple(old.capacity), astuple(new.capacity), strict=True
+    ):
+        if now < was:
+            yield f"each node's {what} goes from {format_amount(what, was)} to {format_amount(what, now)}"
 
 
 def config_diff(old: PoolPlan, new: PoolPlan) -> str:

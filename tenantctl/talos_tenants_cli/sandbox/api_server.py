@@ -12,6 +12,7 @@ from talos_tenants.live.client import NAMESPACE, Api
 from talos_tenants.manifests.objects import bare
 from talos_tenants.manifests.profiles import RBAC
 from talos_tenants.manifests.rbac import named
+from talos_tenants.trees import Tree
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.sandbox.authority import kubeconfig, write_certificates
 from talos_tenants_cli.sandbox.processes import Processes, free_port
@@ -103,7 +104,7 @@ class ApiServer:
             "system:node-bootstrapper",
             "system:certificates.k8s.io:certificatesigningrequests:nodeclient",
         ):
-            binding = {"roleRef": named("ClusterRole", role), "subjects": [named("Group", group)]}
+            binding: Tree = {"roleRef": named("ClusterRole", role), "subjects": [named("Group", group)]}
             api.apply(bare(RBAC, "ClusterRoleBinding", f"kubeadm:{role}", **binding))
         signing = ["--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key"]
         self.start_controllers("csrapproving,csrsigning,clusterrole-aggregation", signing)

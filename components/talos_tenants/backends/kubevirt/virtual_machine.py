@@ -70,7 +70,7 @@ def _size(pool: VmPool) -> Tree:
 def virtual_machine(pool: VmPool, image: Tree, placement: Tree) -> Tree:
     backend = pool.backend
     templates, disks, volumes = _disks(pool, image)
-    networks = {"default": {"pod": {}}} | {
+    networks: dict[str, Tree] = {"default": {"pod": {}}} | {
         name: {"multus": {"networkName": network}} for name, network in sorted(backend.extra_networks.items())
     }
     gpus = sorted(gpu.name for gpu in backend.gpus for _ in range(gpu.count))

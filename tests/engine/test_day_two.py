@@ -1,0 +1,244 @@
+"""Upgrades, other stacks' pools, deletion and recovery."""
+
+import json
+import os
+import shutil
+import signal
+
+from support.files import JOINING, REMOVE, SEED, SMALL, VM, actions
+from support.project import eventually
+from talos_tenants.yaml_text import dump, load_all
+
+JOINER = {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING}
+OLD = {"cluster.kubernetesVersion": "v1.34.9"}
+
+
+def test_illegal_changes_wrong_seeds_and_wrong_contexts_write_nothing(project):
+    project.deploy("acme-a", SMALL, OLD)
+    output = project.refused(
+        "acme-a",
+        {
+            "cluster.kubernetesVersion": "v1.36.1",
+            "cluster.network.podCidr": "10.1.0.0/16",
+            "cluster.dataStore": "b",
+        },
+    )
+    for expected in ("Go to 1.35 first", "pod range cannot change", "data store cannot change"):
+        assert expected in output
+    output = project.refused("acme-a", {"cluster.kubernetesVersion": "v1.33.13", "cluster.name": "renamed"})
+    assert "is a downgrade" in output
+    assert "name cannot change" in output
+
+    project.init("acme-twin", SMALL, {**OLD, "cluster.name": "acme-a"})
+    assert "the stack acme-a owns" in project.refused("acme-twin")
+    project.set_secret("acme-a", "seed", SEED[::-1])
+    assert "does not match the deployed Talos identity" in project.refused("acme-a")
+    project.set_secret("acme-a", "seed", SEED)
+
+    # The same server under another name and address replaces nothing.
+    config = load_all(project.sandbox.server().kubeconfig.read_text())[0]
+    config["contexts"][0]["name"] = config["current-context"] = "moved"
+    config["clusters"][0]["cluster"]["server"] += "/"
+    (project.root / "kubeconfig").write_text(dump(config))
+    project.env["KUBECONFIG"] = str(project.root / "kubeconfig")
+    assert "has no context dc1" in project.refused("acme-a")
+    project.edit_platform({"managementClusters.dc1.context": "moved"})
+    before = project.generations()
+    assert "replace" not in project.up("acme-a")
+    assert project.generations() == before
+    project.edit_platform({"tenants.acme.namespace": "not-there"})
+    assert "points at the right cluster" in project.refused("acme-a")
+
+
+def test_pools_wait_for_a_slow_control_plane_and_a_version_that_never_ran_can_be_taken_back(project):
+    project.deploy("acme-a", SMALL, OLD)
+    before = project.templates()
+    project.hold("KamajiControlPlane")
+    output = project.up(
+        "acme-a", {"cluster.kubernetesVersion": "v1.35.6", "cluster.readyTimeout": "2s"}, ok=False
+    )
+    assert "v1.35.6" in output
+    assert project.templates() == before
+    assert "v1.34.9 → v1.35.6" in project.ctl("status", "acme-a").stdout
+    assert project.rolled_by("acme-a", OLD) == set()
+
+    project.hold("DataVolume")
+    project.edit(
+        "acme-a",
+        {
+            "cluster.kubernetesVersion": "v1.35.6",
+            "cluster.readyTimeout": "1m",
+            "cluster.talos.version": "v1.13.7",
+        },
+    )
+    process = project.start("acme-a", "up", "--yes", "--skip-preview")
+    eventually(lambda: len(project.items("DataVolume")) == 2)
+    assert project.get("KamajiControlPlane", "acme-a")["status"]["version"] == "v1.35.6"
+    assert project.templates() == before
+    project.hold()
+    project.finish(process)
+    assert project.templates()["acme-a-general"][1] == "v1.35.6"
+
+    assert project.ctl("prune", "acme-a").stdout == ""
+    listed = project.ctl("prune", "acme-a", "--min-age", "0").stdout.split()
+    assert sorted(name.partition("/")[0] for name in listed) == [
+        "DataVolume",
+        "KubevirtMachineTemplate",
+        "TalosConfigTemplate",
+    ]
+    assert set(listed) <= project.everything().keys()
+    project.ctl("prune", "acme-a", "--min-age", "0", "--yes")
+    assert not set(listed) & project.everything().keys()
+    project.assert_idle("acme-a", "--refresh")
+
+
+def test_an_autoscaled_count_is_never_reset(project):
+    scaling = {"nodePools.general.replicas": REMOVE, "nodePools.general.autoscaling": {"min": 1, "max": 9}}
+
+    def count():
+        return project.get("MachineDeployment", "acme-a-general")["spec"]["replicas"]
+
+    project.deploy("acme-a", SMALL, scaling)
+    project.api.patch(
+        project.get("MachineDeployment", "acme-a-general"), {"spec": {"replicas": 7}}, "scale", "autoscaler"
+    )
+    project.up("acme-a", {"nodePools.general.roles": ["web"]}, "--refresh")
+    assert count() == 7
+    project.up("acme-a", {"nodePools.general.autoscaling": REMOVE, "nodePools.general.replicas": 7})
+    assert project.get("Deployment", "acme-a-cluster-autoscaler") is None
+    project.up("acme-a", scaling)
+    assert count() == 7
+
+
+def test_a_pool_joins_from_another_stack_and_moves_there_and_back(project):
+    project.init("acme-b", JOINER)
+    assert "has no cluster acme-a" in project.refused("acme-b")
+    project.deploy("acme-a")
+    project.up("acme-b", None, "--policy-pack", "policy")
+    assert len(project.items("DataVolume")) == 1
+    general = {"replicas": 2, "talos": {"version": "v1.13.6"}, "backend": VM}
+    assert "the stack acme-a owns" in project.refused("acme-b", {"nodePools.general": general})
+
+    before = project.templates()
+    for giver, taker in (("acme-a", "acme-b"), ("acme-b", "acme-a")):
+        project.up(giver, {"nodePools.general.movedTo": taker})
+        project.snapshot()
+        project.edit(taker, {"nodePools.general": general})
+        project.edit(giver, {"nodePools.general": REMOVE})
+        assert {actions(change)["general"] for change in project.diff().values()} == {"update"}
+        project.up(taker)
+        project.up(giver)
+        assert project.templates() == before
+    project.destroy("acme-b")
+    assert project.templates().keys() == {"acme-a-general"}
+    project.assert_idle("acme-a", "--refresh")
+
+
+def test_protection_lost_state_drift_and_a_lost_management_cluster(project):
+    project.deploy("acme-a", SMALL, {"cluster.deletionProtection": True})
+    before = project.generations()
+    project.destroy("acme-a", ok=False)
+    assert project.generations() == before
+
+    def lose_state():
+        shutil.rmtree(project.root / "state")
+        (project.root / "state").mkdir()
+        project.pulumi("acme-a", "stack", "init")
+
+    lose_state()
+    project.up("acme-a")
+    assert project.generations() == before
+
+    program = project.root / "__main__.py"
+    renamed = '"stacks", "renamed", pulumi.ResourceOptions(aliases=[pulumi.Alias(name="tenant")]))'
+    original = program.read_text()
+    program.write_text("import pulumi\n" + original.replace('"stacks")', renamed))
+    project.assert_idle("acme-a")
+
+    project.api.delete(project.get("MachineHealthCheck", "acme-a-general"))
+    project.api.delete(project.get("Secret", "acme-a-talos-tls-cert"))
+    project.api.patch(
+        project.get("MachineDeployment", "acme-a-general"), {"spec": {"replicas": 5}}, manager="someone"
+    )
+    assert project.rolled_by("acme-a", None, "--refresh") == set()
+    assert project.get("MachineHealthCheck", "acme-a-general")
+    assert project.get("MachineDeployment", "acme-a-general")["spec"]["replicas"] == 2
+
+    for item in project.everything().values():
+        project.api.delete(item)
+    eventually(lambda: not project.everything())
+    project.up("acme-a", None, "--refresh")
+    for name in ("talos-ca", "talos-tls-cert", "talos-secrets"):
+        assert project.get("Secret", f"acme-a-{name}")["data"] == before[f"Secret/acme-a-{name}"][2]
+    assert project.templates().keys() == {"acme-a-general"}
+
+
+def test_a_run_that_is_killed_or_loses_its_server_is_mended_by_the_next(project):
+    def killed(command, when):
+        process = project.start("acme-a", command, "--yes", "--skip-preview")
+        while not when():
+            assert process.poll() is None, process.communicate()[0]
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+        project.pulumi("acme-a", "cancel", "--yes")
+
+    project.init("acme-a", SMALL, OLD)
+    killed("up", lambda: project.get("Secret", "acme-a-talos-ca"))
+    identity = project.get("Secret", "acme-a-talos-ca")["data"]
+    killed("up", lambda: project.get("HelmRelease", "acme-a-cilium"))
+    project.hold("MachineDeployment")
+    killed("up", lambda: project.get("MachineDeployment", "acme-a-general"))
+    project.hold()
+    project.up("acme-a")
+
+    project.edit("acme-a", {"cluster.kubernetesVersion": "v1.35.6"})
+    project.hold("KamajiControlPlane")
+    killed("up", lambda: project.get("KamajiControlPlane", "acme-a")["spec"]["version"] == "v1.35.6")
+    project.hold("MachineDeployment")
+    project.edit("acme-a", {"nodePools.general.rollout.timeout": "5s"})
+    process = project.start("acme-a", "up", "--yes", "--skip-preview")
+    eventually(lambda: project.templates()["acme-a-general"][1] == "v1.35.6")
+    server = project.sandbox.server()
+    server.processes.stop("kube-apiserver")
+    project.finish(process, ok=False)
+    assert "does not answer" in project.up("acme-a", ok=False)
+    server.start("dc1")
+    project.hold()
+    project.up("acme-a", {"nodePools.general.rollout.timeout": "2m"})
+    assert project.get("Secret", "acme-a-talos-ca")["data"] == identity
+
+    killed("destroy", lambda: not project.get("MachineDeployment", "acme-a-general"))
+    killed("destroy", lambda: not project.get("HelmRelease", "acme-a-cilium"))
+    project.destroy("acme-a")
+    eventually(lambda: not project.everything())
+
+
+def test_a_stuck_finalizer_ends_the_wait_and_is_named(project):
+    project.deploy("acme-a", SMALL, {"nodePools.general.rollout.timeout": "4s"})
+    machines = project.get("MachineDeployment", "acme-a-general")
+    project.api.patch(machines, {"metadata": {"finalizers": ["example.org/stuck"]}}, manager="someone")
+    assert "example.org/stuck" in project.destroy("acme-a", ok=False)
+    assert project.get("KamajiControlPlane", "acme-a")
+    assert "example.org/stuck" in project.ctl("status").stdout
+    project.api.patch(machines, {"metadata": {"finalizers": None}})
+    project.destroy("acme-a")
+    eventually(lambda: not project.everything())
+
+
+def test_ten_stacks_at_once_do_not_disturb_one_another(project):
+    stacks = [f"acme-{n}" for n in range(10)]
+    lean = {
+        f"cluster.addons.{name}.enabled": False
+        for name in ("csi", "cloudController", "metricsServer", "snapshotCrds")
+    }
+    for stack in stacks:
+        project.init(stack, SMALL, lean)
+    for process in [project.start(stack, "up", "--yes", "--skip-preview") for stack in stacks]:
+        project.finish(process)
+    assert len({project.get("Secret", f"{stack}-talos-ca")["data"]["tls.key"] for stack in stacks}) == 10
+    assert len({plane["spec"]["dataStoreSchema"] for plane in project.items("KamajiControlPlane")}) == 10
+    others = project.generations("talos-tenants.io/cluster,talos-tenants.io/cluster!=acme-3")
+    project.destroy("acme-3")
+    eventually(lambda: project.generations() == others)
+    report = json.loads(project.ctl("status", "--format", "json").stdout)["stacks"]
+    assert [stack["name"] for stack in report if not stack["ready"]] == ["acme-3"]

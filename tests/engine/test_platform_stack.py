@@ -1,0 +1,141 @@
+"""The platform's stack, and the rights that it and the controllers have."""
+
+import json
+
+from support.files import JOINING
+from support.stacks import EVERYTHING
+from talos_tenants.live.client import plural
+from talos_tenants.yaml_text import dump, load_all
+
+JOBS = {
+    "cluster-autoscaler": [
+        "update cluster.x-k8s.io machinedeployments/scale",
+        "update cluster.x-k8s.io machines",
+        "list infrastructure.cluster.x-k8s.io kubevirtmachinetemplates",
+    ],
+    "kccm": [
+        "create core services",
+        "update discovery.k8s.io endpointslices",
+        "watch kubevirt.io virtualmachineinstances",
+    ],
+    "kcsi": [
+        "create cdi.kubevirt.io datavolumes",
+        "update subresources.kubevirt.io virtualmachines/addvolume",
+        "patch core persistentvolumeclaims",
+    ],
+}
+SECRETS = [
+    "get core secrets",
+    "get bootstrap.cluster.x-k8s.io talosconfigtemplates",
+    "list bootstrap.cluster.x-k8s.io talosconfigs",
+]
+
+
+def may(project, account, action, namespace):
+    verb, group, path = action.split()
+    resource, _, subresource = path.partition("/")
+    attributes = {
+        "verb": verb,
+        "group": group.replace("core", ""),
+        "resource": resource,
+        "subresource": subresource,
+        "namespace": namespace,
+    }
+    spec = {"user": f"system:serviceaccount:{project.namespace}:{account}", "resourceAttributes": attributes}
+    return project.api.create(
+        {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}
+    )["status"]["allowed"]
+
+
+def become_deployer(project):
+    path = project.api.path(("v1", "ServiceAccount"), project.namespace, "talos-tenants-deployer")
+    token = project.api.request("POST", f"{path}/token", {"spec": {}})["status"]["token"]
+    config = load_all(project.sandbox.server().kubeconfig.read_text())[0]
+    config["users"][0]["user"] = {"token": token}
+    (project.root / "deployer").write_text(dump(config))
+    project.env["KUBECONFIG"] = str(project.root / "deployer")
+
+
+def test_the_platform_stack_gives_a_deployer_enough_and_holds_the_server_to_its_rules(project):
+    images = {"namespace": "talos-images", "images": [{"version": "v1.13.6"}]}
+    project.edit_platform({"managementClusters.dc1": {"sharedImages": images, "volumeExpansion": True}})
+    project.init("platform", {"managementCluster": "dc1"})
+    project.up("platform", None, "--policy-pack", "policy")
+    project.assert_idle("platform", "--refresh")
+    assert {
+        item["state"]
+        for item in json.loads(project.ctl("doctor", "dc1", "--format", "json").stdout)["managementClusters"][
+            0
+        ]["checks"]
+    } == {"ok"}
+
+    admin = project.env["KUBECONFIG"]
+    become_deployer(project)
+    project.deploy("acme-a", EVERYTHING, {"nodePools.general.backend.schedulingClass": "spread"})
+    assert len(project.items("DataVolume")) == 2, "the plain amd64 image is the platform's"
+    for account, actions in JOBS.items():
+        for action in actions:
+            assert may(project, f"acme-a-{account}", action, project.namespace), (account, action)
+        for action in SECRETS:
+            assert not may(project, f"acme-a-{account}", action, project.namespace), (account, action)
+    for account in ("talos-tenants-deployer", *(f"acme-a-{name}" for name in JOBS)):
+        reads = [
+            f"get {api.rpartition('/')[0] or 'core'} {plural(kind)}" for api, kind in project.kinds.values()
+        ]
+        assert not any(may(project, account, action, "tenant-acme") for action in reads), account
+
+    # With no policy pack.
+    before = project.templates()
+    for setting in ("nodePools.arm.backend", "cluster.controlPlane"):
+        assert "scheduling-class-allowed" in project.up(
+            "acme-a", {f"{setting}.schedulingClass": "dedicated"}, ok=False
+        )
+        project.edit("acme-a", {f"{setting}.schedulingClass": "general"})
+    assert project.templates() == before
+    project.up("acme-a")
+
+    project.deploy("acme-b", {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING})
+    before = project.generations()
+    assert "a pool of the stack acme-b joins this cluster" in " ".join(
+        project.destroy("acme-a", ok=False).split()
+    )
+    assert project.generations() == before
+    project.destroy("acme-b")
+    project.destroy("acme-a")
+
+    project.env["KUBECONFIG"] = admin
+    project.write_platform(json.loads(json.dumps(project.platform).replace('"dc1"', '"dc2"')))
+    project.edit_platform({"managementClusters.dc2.context": "dc1"})
+    assert "leads to dc1, not dc2" in project.refused("acme-a")
+    project.destroy("platform")
+    assert project.api.get(("v1", "Namespace"), None, project.namespace)["status"]["phase"] == "Active"
+
+
+def test_doctor_says_what_is_missing(project):
+    project.edit_platform(
+        {
+            "managementClusters.dc1": {
+                "profile": "cozystack",
+                "dataStore": "gone",
+                "storageClass": "gone",
+                "dnsAddress": "10.96.0.99",
+            },
+            "instanceTypes": {
+                "lab.large": {"cpu": 6, "memory": "14Gi"},
+                "u1.large": {"cpu": 3, "memory": "8Gi"},
+            },
+            "schedulingClasses.spread.nodeSelector": {"example.org/class": "none"},
+        }
+    )
+    report = json.loads(project.ctl("doctor", "--format", "json", status=1).stdout)["managementClusters"]
+    failed = {item["check"] for cluster in report for item in cluster["checks"] if item["state"] == "failed"}
+    assert failed == {
+        "KamajiControlPlane v1alpha1",
+        "DataStore gone",
+        "StorageClass gone",
+        "DNS address 10.96.0.99",
+        "instance types",
+        "instance type sizes",
+        "nodes for the class spread",
+        "connection",
+    }

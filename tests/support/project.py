@@ -1,0 +1,191 @@
+"""A copy of the program, run by the real Pulumi engine against a sandbox."""
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import time
+
+from support.files import PLATFORM, ROOT, SEED, SMALL, Files, edited
+from talos_tenants.late import fill
+from talos_tenants.live.client import NAMESPACE
+from talos_tenants.manifests.objects import bare
+from talos_tenants.manifests.profiles import (
+    CDI,
+    FLUX_HELM,
+    FLUX_SOURCE,
+    INFRASTRUCTURE,
+    PROFILES,
+    RBAC,
+    TALOS_BOOTSTRAP,
+)
+from talos_tenants.trees import dig, walk
+
+_numbers = itertools.count(1)
+HOLD = "talos-tenants.io/stand-ins"
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, (
+            f"still false: {condition.__code__.co_filename}:{condition.__code__.co_firstlineno}"
+        )
+        time.sleep(0.25)
+    return result
+
+
+class Project(Files):
+    """Each has a namespace and a state of its own."""
+
+    def __init__(self, root, sandbox, tenant, platform=PLATFORM):
+        self.sandbox, self.api = sandbox, sandbox.server().api()
+        self.namespace = f"tenant-{tenant}{next(_numbers)}"
+        super().__init__(root, edited(platform, {f"tenants.{tenant}.namespace": self.namespace}))
+        self.api.apply(bare(*NAMESPACE, self.namespace), "test")
+        for name in ("Pulumi.yaml", "__main__.py", "policy/PulumiPolicy.yaml", "policy/__main__.py"):
+            (root / name).parent.mkdir(exist_ok=True)
+            shutil.copy(ROOT / name, root / name)
+        (root / "state").mkdir()
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith("PULUMI_")}
+        self.env = {**inherited, **sandbox.environment(), "PULUMI_BACKEND_URL": f"file://{root}/state"}
+        self.transcript = []
+        profile = PROFILES["stock" if tenant == "acme" else "cozystack"]
+        groups = {
+            "v1": "ConfigMap Secret Service ServiceAccount",
+            "apps/v1": "Deployment",
+            "networking.k8s.io/v1": "Ingress",
+            RBAC: "Role RoleBinding",
+            profile.cluster_api: "Cluster MachineDeployment MachineSet Machine MachineHealthCheck",
+            profile.addons_api: "ClusterResourceSet",
+            profile.control_plane_api: "KamajiControlPlane",
+            INFRASTRUCTURE: "KubevirtCluster KubevirtMachineTemplate KubevirtMachine",
+            TALOS_BOOTSTRAP: "TalosConfigTemplate",
+            CDI: "DataVolume",
+            FLUX_HELM: "HelmRelease",
+            FLUX_SOURCE: "HelmRepository",
+            "cozystack.io/v1alpha1": "WorkloadMonitor",
+        }
+        self.kinds = {kind: (api, kind) for api, kinds in groups.items() for kind in kinds.split()}
+
+    def start(self, stack, *arguments):
+        command = ["pulumi", *arguments, "--non-interactive", *([f"--stack={stack}"] if stack else [])]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(
+            command, cwd=self.root, env=self.env, text=True, start_new_session=True, **pipes
+        )
+
+    def finish(self, process, ok=True, stdin=""):
+        output = process.communicate(stdin, timeout=500)[0]
+        self.transcript.append(output)
+        assert "Traceback" not in output, output
+        assert (process.returncode == 0) == ok, output
+        return output
+
+    def pulumi(self, stack, *arguments, ok=True, stdin=""):
+        return self.finish(self.start(stack, *arguments), ok, stdin)
+
+    def init(self, stack, config=SMALL, edits=None, seed=SEED):
+        self.write(stack, config, edits)
+        self.pulumi(stack, "stack", "init")
+        if seed and "cluster" in config:
+            self.set_secret(stack, "seed", seed)
+
+    def set_secret(self, stack, key, value):
+        self.pulumi(stack, "config", "set", "--secret", "--path", key, stdin=value)
+
+    def up(self, stack, edits=None, *flags, ok=True):
+        if edits:
+            self.edit(stack, edits)
+        return self.pulumi(stack, "up", "--yes", "--skip-preview", *flags, ok=ok)
+
+    def deploy(self, stack, config=SMALL, edits=None, *flags):
+        self.init(stack, config, edits)
+        return self.up(stack, None, *flags)
+
+    def destroy(self, stack, ok=True):
+        return self.pulumi(stack, "destroy", "--yes", "--skip-preview", ok=ok)
+
+    def assert_idle(self, stack, *flags):
+        before = self.generations()
+        self.up(stack, None, "--expect-no-changes", *flags)
+        assert self.generations() == before
+
+    def refused(self, stack, edits=None, *flags):
+        """Asserts that `up` fails and writes nothing, then puts the file back."""
+        before, text = self.generations(), self.path(stack).read_bytes()
+        output = self.up(stack, edits, *flags, ok=False)
+        assert self.generations() == before
+        self.path(stack).write_bytes(text)
+        return " ".join(output.split())
+
+    def outputs(self, stack):
+        output = self.pulumi(stack, "stack", "output", "--json", "--show-secrets")
+        self.transcript.pop()
+        return json.loads(output)
+
+    def ctl(self, *arguments, status=0):
+        return super().ctl(*arguments, status=status, env={**self.env, "PULUMI_CONFIG_PASSPHRASE": None})
+
+    def get(self, kind, name):
+        return self.api.get(self.kinds[kind], self.namespace, name)
+
+    def items(self, kind, selector=""):
+        return self.api.items(self.kinds[kind], self.namespace, selector)
+
+    def everything(self, selector=""):
+        return {
+            f"{kind}/{item['metadata']['name']}": item
+            for kind in self.kinds
+            for item in self.items(kind, selector)
+        }
+
+    def generations(self, selector="app.kubernetes.io/managed-by"):
+        return {
+            name: (
+                item["metadata"]["uid"],
+                item["metadata"].get("generation"),
+                item.get("data"),
+                item["metadata"].get("annotations"),
+            )
+            for name, item in self.everything(selector).items()
+        }
+
+    def templates(self):
+        """What Cluster API rolls a pool for."""
+        paths = (("version",), ("infrastructureRef", "name"), ("bootstrap", "configRef", "name"))
+        return {
+            item["metadata"]["name"]: [
+                item["metadata"]["uid"],
+                *(dig(item, "spec", "template", "spec", *p) for p in paths),
+            ]
+            for item in self.items("MachineDeployment")
+        }
+
+    def rolled_by(self, stack, edits, *flags):
+        before = self.templates()
+        self.up(stack, edits, *flags)
+        return {name for name, now in self.templates().items() if before.get(name, now) != now}
+
+    def hold(self, *kinds):
+        """Stops the stand-ins of these kinds, and resumes the rest."""
+        self.api.patch(
+            bare(*NAMESPACE, self.namespace), {"metadata": {"annotations": {HOLD: ",".join(kinds)}}}
+        )
+
+    def assert_nothing_pruned(self, stack):
+        for item in self.fleet().plan(stack).objects():
+            kind, planned = (item.body["apiVersion"], item.kind), item.body
+            prefix = fill(item.name)[:-10] if item.kind == "TalosConfigTemplate" else fill(item.name)
+            found = [
+                live
+                for live in self.api.items(kind, item.namespace)
+                if live["metadata"]["name"].startswith(prefix)
+            ]
+            live = min(found, key=lambda live: len(live["metadata"]["name"]))
+            for path, value in walk(planned):
+                if isinstance(value, str | int) and value not in ("", False):
+                    assert dig(live, *path) == value, (item.kind, prefix, path)
+                elif not isinstance(value, dict | list | str | int):
+                    assert dig(live, *path), (item.kind, prefix, path)

@@ -1,0 +1,70 @@
+"""Configs that several tests deploy or plan."""
+
+from support.files import LOAD_BALANCER, NVIDIA, SMALL, VM, edited
+
+ADDONS = (
+    "certManager gatewayApi gpuOperator hami velero verticalPodAutoscaler monitoringAgents hairpin".split()
+)
+OIDC = {
+    "issuerUrl": "https://login.example.org",
+    "clientId": "kubernetes",
+    "access": [{"group": "platform", "role": "admin"}, {"user": "dev@example.org", "role": "view"}],
+}
+CHART = {"repository": "oci://charts.example.org/apps", "chart": "shop", "version": "1.2.3"}
+EVERYTHING = edited(
+    SMALL,
+    {
+        "cluster.endpoint": LOAD_BALANCER,
+        "cluster.externalWorkers": {"mesh": "kilo"},
+        "cluster.oidc": OIDC,
+        "cluster.audit": {"rules": [{"level": "Metadata"}]},
+        "cluster.controlPlane.apiServer": {
+            "extraArgs": ["--event-ttl=2h"],
+            "extraVolumes": [{"name": "tracing", "mountPath": "/etc/tracing", "configMap": "tracing"}],
+        },
+        "cluster.addons": {
+            **{name: {"enabled": True} for name in ADDONS},
+            "ingressNginx": {"enabled": True, "hosts": ["shop.test.example.org"]},
+            "charts": {"shop": {**CHART, "dependsOn": ["certManager"]}},
+        },
+        "nodePools.general.roles": ["ingress-nginx"],
+        "nodePools.gpu": {
+            "autoscaling": {"min": 0, "max": 2},
+            "taints": [{"key": "nvidia.com/gpu", "value": "true", "effect": "NoSchedule"}],
+            "roles": ["gpu"],
+            "talos": {"extensions": NVIDIA, "kernelArgs": ["iommu=pt"]},
+            "backend": {
+                "type": "kubevirt-talos",
+                "resources": {"cpu": 8, "memory": "32Gi"},
+                "podCpu": {"request": "1500m", "limit": 8},
+                "gpus": [{"name": "nvidia.com/L40S", "count": 2}],
+                "extraDisks": {"scratch": {"size": "100Gi"}},
+                "extraNetworks": {"storage": "vlan-20"},
+                "logSerialConsole": True,
+            },
+        },
+        "nodePools.arm": {"replicas": 1, "backend": {**VM, "arch": "arm64"}},
+    },
+)
+RANGE = {"autoscaling": {"min": 0, "max": 3}}
+HOST = {"mac": "52:54:00:12:34:56", "address": "192.0.2.11/24", "gateway": "192.0.2.1"}
+POOLS = {
+    "kubevirt-talos": {**RANGE, "backend": VM},
+    **{
+        f"cloud-talos-{cloud}": {
+            **({"replicas": 2} if cloud == "gcp" else RANGE),
+            "backend": {"type": f"cloud-talos-{cloud}", "location": cloud, "instanceType": size},
+        }
+        for cloud, size in {
+            "hetzner": "cpx42",
+            "azure": "Standard_D4s_v5",
+            "aws": "m7i.large",
+            "gcp": "e2-standard-4",
+        }.items()
+    },
+    "metal-talos": {"backend": {"type": "metal-talos", "installDisk": "/dev/sda", "hosts": {"rack-1": HOST}}},
+}
+EXPOSED = edited(SMALL, {"cluster.endpoint": LOAD_BALANCER})
+HYBRID = edited(
+    EXPOSED, {"nodePools.burst": POOLS["cloud-talos-hetzner"], "nodePools.rack": POOLS["metal-talos"]}
+)
