@@ -91,7 +91,7 @@ class NodePool(pulumi.ComponentResource):
     def _planned(self, secrets: Inputs | None, written: Settings, parent: BuiltControlPlane) -> PlannedPool:
         settings, cluster = parsed(StackSettings, written), parent.plan
         ((name, wanted),) = settings.node_pools.items()
-        # With no stack to gather the pools, each has an autoscaler of its own, scoped as a joining stack's is.
+        # With no stack to gather the pools, each has its own autoscaler, scoped as a joining stack's is.
         site = replace(cluster.site, stack=f"{cluster.site.stack}.{name}")
         talos = cluster_talos(site, cluster.settings)
         plan = plan_pool(resolve_pool(name, wanted, site, cluster.record, talos, settings.locations))

@@ -44,7 +44,7 @@ class Rule:
     description: str
     level: Level = "mandatory"
     on_object: Callable[[Review, Tree], Iterable[Finding]] | None = None
-    """Sees each Kubernetes object, planned or hand-written. Its paths are relative to the object's setting."""
+    """Sees each Kubernetes object, planned or hand-written. Its paths start at the object's setting."""
     on_plan: Callable[[Review, StackPlan], Iterable[Finding]] | None = None
     on_fleet: Callable[[Review, "Ledger"], Iterable[Finding]] | None = None
     """Sees what this stack and the others claim."""

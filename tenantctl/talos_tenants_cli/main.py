@@ -49,7 +49,7 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except OSError as error:
             click.echo(printable(f"error: {error}. Check the path and its permissions."), err=True)
-        ctx.exit(1)
+        raise SystemExit(1)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

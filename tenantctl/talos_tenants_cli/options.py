@@ -36,7 +36,8 @@ class Folder:
             files += [path] if is_file else []
         if not self.platform.is_file():
             raise refuse(
-                f"there is no platform file {self.platform}. Pass --stacks or --platform, or run `tenantctl init`."
+                f"there is no platform file {self.platform}. "
+                "Pass --stacks or --platform, or run `tenantctl init`."
             )
         return Fleet.open(self.stacks, self.platform, files), list(dict.fromkeys(names))
 

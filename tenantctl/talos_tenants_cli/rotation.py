@@ -37,7 +37,10 @@ def next_step(pki: PkiSettings, secret: str, today: date, adopted_token_id: str 
             edit, "Every pool rolls onto a new token, while the previous one stays valid.", is_last=False
         )
     if secret == "machine-token":
-        effect = "The signer takes one token, so apply every joining stack at once too: an old node that reboots has no Talos API."
+        effect = (
+            "The signer takes one token, so apply every joining stack at once too: "
+            "an old node that reboots has no Talos API."
+        )
         return Step(
             {"generations": {"machineToken": counters.machine_token + 1}}, f"Every pool rolls. {effect}"
         )

@@ -255,7 +255,7 @@ def test_an_adopted_identity_moves_to_a_seed(project):
 
 
 def as_kubeadm(objects):
-    """A stand-in for the chart before Talos: the same pools, on kubeadm's templates and with no Talos identity."""
+    """A stand-in for the chart before Talos: kubeadm's templates, and no Talos identity."""
     result = []
     for body in objects:
         name = body["metadata"]["name"]

@@ -12,14 +12,16 @@ import pulumi_kubernetes as k8s
 
 def template(name, vm, namespace={namespace!r}, **annotations):
     spec = {{"template": {{"spec": {{"virtualMachineTemplate": {{"spec": vm}}}}}}}}
-    write(name, "infrastructure.cluster.x-k8s.io/v1alpha1", "KubevirtMachineTemplate", spec, namespace, annotations)
+    api = "infrastructure.cluster.x-k8s.io/v1alpha1"
+    write(name, api, "KubevirtMachineTemplate", spec, namespace, annotations)
 
 def write(name, api, kind, spec, namespace={namespace!r}, annotations=None):
     metadata = {{"name": name, "namespace": namespace, "annotations": annotations}}
     k8s.apiextensions.CustomResource(name, api, kind, spec, metadata)
 
 def vm(placement):
-    return {{"instancetype": {{"name": "u1.medium"}}, "template": {{"spec": {{"domain": {{"devices": {{}}}}, **placement}}}}}}
+    instance = {{"domain": {{"devices": {{}}}}, **placement}}
+    return {{"instancetype": {{"name": "u1.medium"}}, "template": {{"spec": instance}}}}
 """
 
 

@@ -66,18 +66,21 @@ def test_diff_says_roll_exactly_when_up_changes_a_template_or_version(project):
             assert [said[f"p{n}"] for n in range(len(RESPELLINGS))] == ["none"] * len(RESPELLINGS)
 
 
-SCALARS = """1.30 010 0o17 0x1F 0b11 1e10 1_000 -5 +5 .5 1. 08 2026-12-01 2026-1-1 2026-12-01T10:11:12Z 2026-13-45 on off yes no y n
-True FALSE tRue null ~ 52:54:00:12:34:56 0000:07:00.0 1:30 1.35.6 v1.35.6 4Gi 40% "010" '1.30' = 1e3 0.1e-2 é""".split()
+SCALARS = """1.30 010 0o17 0x1F 0b11 1e10 1_000 -5 +5 .5 1. 08 2026-12-01 2026-1-1
+2026-12-01T10:11:12Z 2026-13-45 on off yes no y n True FALSE tRue null ~ 52:54:00:12:34:56 0000:07:00.0 1:30
+1.35.6 v1.35.6 4Gi 40% "010" '1.30' = 1e3 0.1e-2 é"""
 
 
 def test_a_file_is_read_as_pulumi_reads_it(project):
     project.pulumi("acme-a", "stack", "init")
     salt = read(project.path("acme-a"))["encryptionsalt"]
-    entries = "".join(f"    k{n}: {scalar}\n" for n, scalar in enumerate(SCALARS))
+    entries = "".join(f"    k{n}: {scalar}\n" for n, scalar in enumerate(SCALARS.split()))
     text = (
         f"\ufeffencryptionsalt: {salt}\nconfig:\n  values:\n{entries}"
-        "    1: number key\n    true: boolean key\n    base: &base {a: 1, b: [1, two]}\n    merged: {<<: *base, a: 2}\n"
-        "    block: |\n      one\n      two\n    folded: >-\n      one\n      two\n    tagged: !!str 12\n    empty:\n"
+        "    1: number key\n    true: boolean key\n    base: &base {a: 1, b: [1, two]}\n    merged: "
+        "{<<: *base, a: 2}\n"
+        "    block: |\n      one\n      two\n    folded: >-\n      one\n      two\n    tagged: "
+        "!!str 12\n    empty:\n"
     ).replace("\n", "\r\n")
     project.path("acme-a").write_bytes(text.encode())
     ours = YamlFile.parse("file", text.encode()).data["config"]["values"]

@@ -2,9 +2,16 @@
 
 from support.files import LOAD_BALANCER, NVIDIA, SMALL, VM, edited
 
-ADDONS = (
-    "certManager gatewayApi gpuOperator hami velero verticalPodAutoscaler monitoringAgents hairpin".split()
-)
+ADDONS = [
+    "certManager",
+    "gatewayApi",
+    "gpuOperator",
+    "hami",
+    "velero",
+    "verticalPodAutoscaler",
+    "monitoringAgents",
+    "hairpin",
+]
 OIDC = {
     "issuerUrl": "https://login.example.org",
     "clientId": "kubernetes",

@@ -50,7 +50,8 @@ FILES, CREDENTIALS = "/etc/autoscaler", "/etc/cloud-credentials"
 
 def group_name(namespace: str, cluster: str, pool: str) -> str:
     """Unique in an account that tenants share, and short enough for every cloud."""
-    return f"{f'{namespace}-{cluster}-{pool}'.removeprefix('tenant-')[:28].strip('-')}-{digest([namespace, cluster, pool], 8)}"
+    readable = f"{namespace}-{cluster}-{pool}".removeprefix("tenant-")[:28].strip("-")
+    return f"{readable}-{digest([namespace, cluster, pool], 8)}"
 
 
 def group_of(pool: Pool[Any]) -> str:
@@ -115,8 +116,10 @@ class CloudBackend(Backend[C]):
             )
             yield pool.problem(
                 "backend.location",
-                f"{pool.backend.location} has no {pool.backend.arch} image of Talos {pool.schematic.version} with "
-                f"{extensions}. {register} {address} ; {self.import_steps}; add its id to the location's images.",
+                f"{pool.backend.location} has no {pool.backend.arch} image of Talos "
+                f"{pool.schematic.version} with "
+                f"{extensions}. {register} {address} ; {self.import_steps}; "
+                "add its id to the location's images.",
             )
 
     def check_configs(self, pool: Pool[C], configs: Configs) -> Iterator[Problem]:
@@ -126,7 +129,8 @@ class CloudBackend(Backend[C]):
 
     def _too_large(self, size: int) -> str:
         return (
-            f"the machine config takes about {size:,} bytes, and {self.type} allows {self.user_data_limit:,} of "
+            f"the machine config takes about {size:,} bytes, and {self.type} allows "
+            f"{self.user_data_limit:,} of "
             "user data. Move large files into an extension or a DaemonSet."
         )
 

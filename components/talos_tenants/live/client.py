@@ -58,7 +58,8 @@ def _find_context(context: str) -> SingleConfig:
             raise refuse(f"{path} is not a whole kubeconfig. Check it with `kubectl config view`.") from None
         known += config.contexts
     raise refuse(
-        f"the kubeconfig has no context {context} (it has: {listing(known)}). Add it, or correct `context` in the "
+        f"the kubeconfig has no context {context} (it has: {listing(known)}). "
+        "Add it, or correct `context` in the "
         "platform file. The current context is never used.",
         rule="management-cluster",
     )

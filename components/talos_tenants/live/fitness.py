@@ -174,7 +174,10 @@ class Examination:
         yield _finding(
             "instance types", fault if missing else None, fatal=bool(missing & own.keys()) or not live
         )
-        fault = f"{listing(resized)} would get wrong reservations and quota. Give the real size under instanceTypes."
+        fault = (
+            f"{listing(resized)} would get wrong reservations and quota. "
+            "Give the real size under instanceTypes."
+        )
         yield _finding("instance type sizes", fault if resized else None)
 
     def _rights(self) -> Iterator[Finding]:

@@ -46,7 +46,10 @@ def why_stuck(*bodies: Tree) -> str | None:
         metadata = body["metadata"]
         who = f"{body['kind']} {metadata['name']}"
         if metadata.get("deletionTimestamp"):
-            return f"{who} is being deleted, and waits for {', '.join(metadata.get('finalizers', [])) or 'nothing'}"
+            return (
+                f"{who} is being deleted, and waits for "
+                f"{', '.join(metadata.get('finalizers', [])) or 'nothing'}"
+            )
         for condition in dig(body, "status", "conditions", default=[]):
             text = condition.get("message") or condition.get("reason")
             if text and condition["status"] == "False" and condition["type"] not in _ACTIVITIES:

@@ -31,7 +31,10 @@ def check_namespace(deployed: Deployed) -> None:
             raise
         return
     if namespace is None:
-        message = f"the context {context} has no namespace {site.namespace}. {_CHECK_CONTEXT}, or create the namespace."
+        message = (
+            f"the context {context} has no namespace {site.namespace}. "
+            f"{_CHECK_CONTEXT}, or create the namespace."
+        )
         raise refuse(message, rule="management-cluster")
     check_mark(deployed, namespace)
 
@@ -49,7 +52,8 @@ def check_identity(cluster: Tree | None, bundle: str) -> None:
     live, planned = (annotation(cluster, CA_KEYS) or "").split(), key_fingerprints(bundle)
     if live and (planned[0] not in live or (len(live) == len(planned) and set(live) != set(planned))):
         raise refuse(
-            "it does not match the deployed Talos identity, and every node would lose trust. Restore the seed that "
+            "it does not match the deployed Talos identity, and every node would lose trust. "
+            "Restore the seed that "
             "made the cluster. To change it, use `tenantctl rotate STACK seed`.",
             ("seed",),
             "wrong-seed",
@@ -66,7 +70,10 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[Path, Object]
         if live is None or (owner in (deployed.site.stack, wanted) and not annotation(live, HELM_RELEASE)):
             continue
         if release := annotation(live, HELM_RELEASE):
-            message = f"the Helm release {release} owns {what}. Adopt it with `tenantctl import`, or choose another name."
+            message = (
+                f"the Helm release {release} owns {what}. "
+                "Adopt it with `tenantctl import`, or choose another name."
+            )
         elif owner:
             way_out = (
                 f"To move a pool, set its movedTo in {owner} first"

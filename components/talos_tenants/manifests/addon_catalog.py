@@ -171,7 +171,10 @@ def _monitoring(context: Context) -> Tree:
 
 def _log_agent(_: Context) -> Tree:
     # The chart's default output is an Elasticsearch that nobody has, and Talos has no systemd journal.
-    tail = "[INPUT]\n    Name tail\n    Path /var/log/containers/*.log\n    multiline.parser cri\n    Tag kube.*\n"
+    tail = (
+        "[INPUT]\n    Name tail\n    Path /var/log/containers/*.log\n    multiline.parser "
+        "cri\n    Tag kube.*\n"
+    )
     return {"config": {"inputs": tail, "outputs": "[OUTPUT]\n    Name null\n    Match *\n"}}
 
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from talos_tenants.manifests.objects import CLUSTER, JOINS, LATCH, Object, Stage, Stamp
+from talos_tenants.manifests.objects import CLUSTER, JOINS, LATCH, OWNER, Object, Stage, Stamp
 from talos_tenants.manifests.placement import placement_of
 from talos_tenants.spec.platform import SchedulingClass
 from talos_tenants.trees import Tree, dig
@@ -53,7 +53,7 @@ def deletion_guard(stamp: Stamp) -> list[Object]:
         "validations": [
             {
                 "expression": f"params.metadata.labels['{JOINS}'] != oldObject.metadata.labels['{CLUSTER}']",
-                "messageExpression": "'a pool of the stack ' + params.metadata.annotations['talos-tenants.io/owner']"
+                "messageExpression": f"'a pool of the stack ' + params.metadata.annotations['{OWNER}']"
                 " + ' joins this cluster. Destroy that stack first.'",
             }
         ],
@@ -106,8 +106,12 @@ def scheduling_guard(stamp: Stamp, namespace: str, allowed: dict[str, Scheduling
             "variables": [{"name": "placement", "expression": placement("object")}],
             "validations": [
                 {
-                    "expression": f"({unchanged}) || {_literal(permitted)}.exists(p, p == dyn(variables.placement))",
-                    "message": f"scheduling-class-allowed: this tenant may use only {', '.join(sorted(allowed))}",
+                    "expression": (
+                        f"({unchanged}) || {_literal(permitted)}.exists(p, p == dyn(variables.placement))"
+                    ),
+                    "message": (
+                        f"scheduling-class-allowed: this tenant may use only {', '.join(sorted(allowed))}"
+                    ),
                 }
             ],
         }

@@ -59,7 +59,9 @@ def authentication_config(site: Site, cluster: ClusterRecord, oidc: Oidc) -> Tre
         groups = [f"{cluster.namespace}-{level}" for level in ("view", "use", "admin", "super-admin")]
         authenticator["claimValidationRules"] = [
             {
-                "expression": f"has(claims.groups) && dyn(claims.groups).exists(g, g in {json.dumps(groups)})",
+                "expression": (
+                    f"has(claims.groups) && dyn(claims.groups).exists(g, g in {json.dumps(groups)})"
+                ),
                 "message": f"not a member of {cluster.namespace}",
             }
         ]

@@ -31,10 +31,11 @@ def autoscaler(
         "--ignore-daemonsets-utilization=true",
         "--ignore-mirror-pods-utilization=true",
     ]
+    version = sources.autoscaler_version(stamp.site.management, cluster.kubernetes_version)
     main = container(
         stamp.site,
         "cluster-autoscaler",
-        f"{sources.AUTOSCALER}:{sources.autoscaler_version(stamp.site.management, cluster.kubernetes_version)}",
+        f"{sources.AUTOSCALER}:{version}",
         command=["/cluster-autoscaler"],
         args=[*args, *common],
         env=list(env),

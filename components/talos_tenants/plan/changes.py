@@ -94,7 +94,8 @@ def pool_removal(old: PoolRecord) -> Iterator[Problem]:
     if backend_of(old.backend).leaves_machines and old.max_nodes:
         yield _illegal(
             ("nodePools",),
-            f"the servers of {old.name} would outlive it and go on billing. Set its replicas to 0 and apply that, "
+            f"the servers of {old.name} would outlive it and go on billing. "
+            "Set its replicas to 0 and apply that, "
             "delete the servers that are left, and then remove it.",
         )
 

@@ -109,7 +109,10 @@ def _version_problems(site: Site, settings: ClusterSettings, version: str) -> It
         yield _problem("kubernetesVersion", f"is required. Set it, like {version}, or follow a channel.")
     ceiling = site.management.max_kubernetes_minor or PROFILES[site.management.profile].max_kubernetes_minor
     if not OLDEST_KUBERNETES_MINOR <= versions.minor(version) <= ceiling:
-        message = f"this management cluster runs 1.{OLDEST_KUBERNETES_MINOR} to 1.{ceiling}, not {version}. Use one of those."
+        message = (
+            f"this management cluster runs 1.{OLDEST_KUBERNETES_MINOR} to 1.{ceiling}, not {version}. "
+            "Use one of those."
+        )
         yield _problem("channel" if settings.channel else "kubernetesVersion", message)
 
 
@@ -129,7 +132,10 @@ def _api_server_problems(settings: ClusterSettings, cluster: str) -> Iterator[Pr
         taken.add(volume.name)
         # No cluster's name has a dot, so this prefix can name no Secret of ours, Kamaji's or a neighbour's.
         if volume.secret and not volume.secret.startswith(f"{cluster}."):
-            message = f"could be a CA or another cluster's. Copy what you need to a Secret named {cluster}.{volume.name}."
+            message = (
+                "could be a CA or another cluster's. "
+                f"Copy what you need to a Secret named {cluster}.{volume.name}."
+            )
             yield _problem(f"{where}.secret", message)
         if f"{volume.mount_path}/".startswith("/etc/kubernetes/pki/") or "/etc/kubernetes/".startswith(
             f"{volume.mount_path}/"
@@ -142,7 +148,10 @@ def _api_server_problems(settings: ClusterSettings, cluster: str) -> Iterator[Pr
 def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecord) -> Iterator[Problem]:
     yield from _version_problems(site, settings, record.kubernetes_version)
     if not re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", record.name):
-        message = f"{record.name} cannot name a Service. Set one of lower-case letters, digits and dashes, a letter first."
+        message = (
+            f"{record.name} cannot name a Service. "
+            "Set one of lower-case letters, digits and dashes, a letter first."
+        )
         yield _problem("name", message)
     yield from class_problems(
         site, settings.control_plane.scheduling_class, ("cluster", "controlPlane", "schedulingClass")

@@ -105,7 +105,10 @@ def _external_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Probl
             "Give the cluster `endpoint: {type: loadBalancer, address: IP}`.",
         )
     if cluster.mesh is None:
-        message = f"{cluster.name} takes no external workers. Set cluster.externalWorkers in the stack {cluster.stack}."
+        message = (
+            f"{cluster.name} takes no external workers. "
+            f"Set cluster.externalWorkers in the stack {cluster.stack}."
+        )
         yield pool.problem("backend.type", message)
     if backend.location is None:
         return

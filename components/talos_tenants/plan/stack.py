@@ -116,7 +116,8 @@ def name_problems(objects: Sequence[tuple[Path, Object]]) -> Iterator[Problem]:
     for path, name in longest.items():
         message = (
             f"the derived name {name} would be longer than {_LONGEST_NAME} characters. "
-            f"Shorten the {'pool or the ' if len(path) > 1 else ''}cluster's name by {len(name) - _LONGEST_NAME}."
+            f"Shorten the {'pool or the ' if len(path) > 1 else ''}cluster's name by "
+            f"{len(name) - _LONGEST_NAME}."
         )
         yield Problem(path if len(path) > 1 else ("cluster", "name"), message)
     plainly_named = [(path, item) for path, item in objects if not item.named_by_content]

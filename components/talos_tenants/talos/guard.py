@@ -52,7 +52,8 @@ _KEYS: dict[Path, str] = {
     "time sysctls sysfs registries systemDiskEncryption features udev logging kernel seccompProfiles "
     "baseRuntimeSpecOverrides nodeLabels nodeAnnotations nodeTaints",
     ("machine", "kubelet"): "image clusterDNS extraArgs extraMounts extraConfig credentialProviderConfig "
-    "defaultRuntimeSeccompProfileEnabled registerWithFQDN nodeIP skipNodeRegistration disableManifestsDirectory",
+    "defaultRuntimeSeccompProfileEnabled registerWithFQDN nodeIP skipNodeRegistration "
+    "disableManifestsDirectory",
     ("machine", "network"): "hostname interfaces nameservers searchDomains extraHostEntries kubespan "
     "disableSearchDomain",
     ("machine", "install"): "disk diskSelector extraKernelArgs image extensions wipe legacyBIOSSupport "
@@ -67,7 +68,8 @@ _KEYS: dict[Path, str] = {
     "kubePrism hostDNS imageCache nodeAddressSortAlgorithm",
     ("cluster",): "id secret controlPlane clusterName network token aescbcEncryptionSecret "
     "secretboxEncryptionSecret ca acceptedCAs aggregatorCA serviceAccount apiServer controllerManager proxy "
-    "scheduler discovery etcd coreDNS externalCloudProvider extraManifests extraManifestHeaders inlineManifests "
+    "scheduler discovery etcd coreDNS externalCloudProvider extraManifests "
+    "extraManifestHeaders inlineManifests "
     "adminKubeconfig allowSchedulingOnControlPlanes",
 }
 _KNOWN = {path: frozenset(names.split()) for path, names in _KEYS.items()}
@@ -75,8 +77,10 @@ _KNOWN = {path: frozenset(names.split()) for path, names in _KEYS.items()}
 # By the Talos minor that brought them. Cluster API's bootstrap provider parses no later kind.
 _KINDS = {
     12: "Ethernet EventSink ExtensionService KmsgLog KubeSpanEndpoints NetworkDefaultAction NetworkRule "
-    "PCIDriverRebind SideroLink TrustedRoots Volume ExistingVolume RawVolume SwapVolume UserVolume WatchdogTimer "
-    "Zswap Hostname Resolver TimeSync RegistryMirror RegistryAuth RegistryTLS Link DHCPv4 DHCPv6 VLAN Bond Bridge "
+    "PCIDriverRebind SideroLink TrustedRoots Volume ExistingVolume RawVolume SwapVolume "
+    "UserVolume WatchdogTimer "
+    "Zswap Hostname Resolver TimeSync RegistryMirror RegistryAuth RegistryTLS Link DHCPv4 "
+    "DHCPv6 VLAN Bond Bridge "
     "Wireguard StaticHost DummyLink LinkAlias OOM",
     13: "Environment KubeSpan BlackholeRoute RoutingRule VRF TCPProbe ExternalVolume ImageVerification",
 }

@@ -17,7 +17,10 @@ def on_plan(review: Review, plan: StackPlan) -> Iterator[Finding]:
         }
         for path, seconds in timers.items():
             if 0 < seconds < needed:
-                message = f"a node still booting would be replaced, for ever. Allow {format_seconds(needed)} or more."
+                message = (
+                    "a node still booting would be replaced, for ever. "
+                    f"Allow {format_seconds(needed)} or more."
+                )
                 yield (*planned.pool.path, *path), message
 
 

@@ -16,7 +16,8 @@ def on_object(review: Review, body: Tree) -> Iterator[Finding]:
         if classes and not any(granted(name, allowed) for name in classes):
             yield (
                 path,
-                f"{review.tenant} may not use the scheduling class {classes[0]}. Allowed: {listing(allowed)}.",
+                f"{review.tenant} may not use the scheduling class {classes[0]}. Allowed: "
+                f"{listing(allowed)}.",
             )
 
 

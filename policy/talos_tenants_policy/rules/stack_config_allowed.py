@@ -1,4 +1,4 @@
-"""A stack imports no environment and configures no other package, unless granted: review cannot see through them."""
+"""Environments and other packages' config, which review cannot see through, need a grant."""
 
 from collections.abc import Iterator
 

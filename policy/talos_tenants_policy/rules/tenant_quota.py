@@ -19,7 +19,8 @@ def on_fleet(review: Review, ledger: Ledger) -> Iterator[Finding]:
             share = own.usage[key] if own else 0
             yield (
                 ("cluster",) if key == "clusters" else ("nodePools",),
-                f"{review.tenant} would use {show(total[key])} of {key}, {show(share)} in this stack, and is allowed "
+                f"{review.tenant} would use {show(total[key])} of {key}, {show(share)} in this "
+                "stack, and is allowed "
                 f"{show(limit)}. Pools count at their maximum plus surge. Free {show(total[key] - limit)}.",
             )
 

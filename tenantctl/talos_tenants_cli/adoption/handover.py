@@ -112,7 +112,8 @@ def _orphan_flux(deployed: Deployed, body: Tree) -> None:
         live = _find(deployed, body) or {}
         if dig(live, "metadata", "finalizers") or not dig(live, "spec", "suspend"):
             raise refuse(
-                f"something keeps resuming {_label(body)}, and deleting it would uninstall. Stop that, and run again."
+                f"something keeps resuming {_label(body)}, and deleting it would uninstall. "
+                "Stop that, and run again."
             )
         # Only as it was just seen, with no finalizer to start an uninstall.
         unchanged = {
@@ -252,7 +253,8 @@ def way_back(deployed: Deployed, plan: StackPlan) -> list[Step]:
         moved.append("the Talos CA")
     if moved:
         raise refuse(
-            f"{listing(moved)} changed since the adoption, so going back would roll or lose nodes. Revert that first."
+            f"{listing(moved)} changed since the adoption, so going back would roll or lose nodes. "
+            "Revert that first."
         )
 
     # Flux comes last, when all that it will look at is back.

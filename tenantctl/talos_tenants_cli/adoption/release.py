@@ -26,7 +26,8 @@ def read_release(deployed: Deployed, name: str) -> Release:
     history = deployed.items(SECRET, f"owner=helm,name={name}")
     if not history:
         raise refuse(
-            f"{deployed.site.namespace} has no Helm release {name}. A Kubernetes resource's is kubernetes-NAME."
+            f"{deployed.site.namespace} has no Helm release {name}. "
+            "A Kubernetes resource's is kubernetes-NAME."
         )
     newest = max(history, key=lambda secret: int(secret["metadata"]["labels"]["version"]))
     if (state := newest["metadata"]["labels"]["status"]) != "deployed":

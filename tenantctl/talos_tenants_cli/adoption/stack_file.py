@@ -49,7 +49,8 @@ def _live_facts(deployed: Deployed, cluster: str, *, has_talos_pools: bool) -> T
     plane, root = deployed.get("KamajiControlPlane", cluster), deployed.get("Cluster", cluster)
     if not (plane and root):
         raise refuse(
-            f"the release {cluster} has no Cluster and control plane. Name the release of the `kubernetes` chart."
+            f"the release {cluster} has no Cluster and control plane. "
+            "Name the release of the `kubernetes` chart."
         )
     spec, network = plane["spec"], dig(root, "spec", "clusterNetwork")
     has_identity = has_talos_pools or deployed.get(SECRET, f"{cluster}-talos-ca")

@@ -110,7 +110,8 @@ def pool(values: Values, under: tuple[str, ...], inherited: Tree, cluster_storag
     has_nvidia = any(name.startswith("nvidia.com/") for name in gpus)
     if has_nvidia:
         values.notes.append(
-            f"{values.label}{dotted(under) or 'the pool'} has NVIDIA devices, so it now lists their extensions. They reach "
+            f"{values.label}{dotted(under) or 'the pool'} has NVIDIA devices, so it now lists their "
+            "extensions. They reach "
             "nodes with the next roll; a schematicId must already hold them."
         )
     return {
@@ -195,7 +196,8 @@ def _oidc(values: Values, management: ManagementCluster) -> Tree | None:
     ]
     if access:
         values.notes.append(
-            "after the first `up`, delete the tenant's cozystack-oidc-* bindings: oidc.access cannot revoke those"
+            "after the first `up`, delete the tenant's cozystack-oidc-* bindings: "
+            "oidc.access cannot revoke those"
         )
     if mode == "System":
         if management.keycloak_url != (realm := f"https://keycloak.{root}/realms/cozy"):

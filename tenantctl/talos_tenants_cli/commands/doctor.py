@@ -15,7 +15,8 @@ from talos_tenants_cli.options import Folder, format_option, with_folder
 def _examine(platform: PlatformFile, name: str) -> list[Finding]:
     if name not in platform.management_clusters:
         raise refuse(
-            f"the platform file has no management cluster {name}. {suggestion(name, platform.management_clusters)}"
+            f"the platform file has no management cluster {name}. "
+            f"{suggestion(name, platform.management_clusters)}"
         )
     try:
         return list(Examination(Api.connect(platform.context_of(name)), platform, name).run())

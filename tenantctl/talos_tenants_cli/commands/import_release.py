@@ -50,7 +50,8 @@ def _print_stack(fleet: Fleet, release: str, stack: str, values: Path | None) ->
     notes = [*imported.notes, *stack_file.objections(fleet, stack, imported.config)]
     if not site.is_cozystack:
         notes.append(
-            f"the platform file gives {site.management_name} the profile stock, and this release needs cozystack"
+            f"the platform file gives {site.management_name} the profile stock, and this "
+            "release needs cozystack"
         )
     header = "".join(f"# {printable(line)}\n" for line in (f"Save as Pulumi.{stack}.yaml", *notes))
     click.echo(

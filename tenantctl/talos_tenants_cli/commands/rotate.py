@@ -51,7 +51,8 @@ def _require_reached(
         if not renewed and datetime.now(UTC) < restarted + RENEWAL:
             raise refuse(
                 f"workers renew every 12 hours, so some may hold the old CA's certificate until "
-                f"{restarted + RENEWAL:%Y-%m-%d %H:%M} UTC. Wait, or pass --renewed if all have rebooted since."
+                f"{restarted + RENEWAL:%Y-%m-%d %H:%M} UTC. "
+                "Wait, or pass --renewed if all have rebooted since."
             )
     elif not replaced and (
         unseen := [p.name for p in deployed.pools(old.name) if backend_of(p.backend).replacement != "rolling"]

@@ -43,7 +43,8 @@ def up(folder: Folder, name: str | None, crds: Path | None, cluster_api: bool, d
     name = name or next(iter(platform.management_clusters))
     if name not in platform.management_clusters:
         raise refuse(
-            f"the platform file has no management cluster {name}. {suggestion(name, platform.management_clusters)}"
+            f"the platform file has no management cluster {name}. "
+            f"{suggestion(name, platform.management_clusters)}"
         )
     Sandbox(directory).up(
         platform, name, crds, lambda step: click.echo(f"{step}...", err=True), cluster_api=cluster_api

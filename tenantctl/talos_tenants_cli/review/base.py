@@ -53,7 +53,8 @@ def open_base(base: str, current: Folder) -> Fleet | None:
     found = git(current.stacks, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}")
     if not found:
         raise refuse(
-            f"--base {base} is no folder, and no commit of the repository that holds {current.stacks}. Fetch it first."
+            f"--base {base} is no folder, and no commit of the repository that holds {current.stacks}. "
+            "Fetch it first."
         )
     commit, home = found.decode().strip(), current.platform.parent
     stacks_then = by_stack(_files_at(commit, current.stacks))

@@ -225,5 +225,8 @@ class Comparison:
         if any(dig(self.base.file(stack).data, key) != dig(self.fleet.file(stack).data, key) for key in keys):
             message = "is encrypted under another key. `pulumi up` refuses it unless its value is the same."
             return Problem(("seed",), message, "wrong-seed", "advisory")
-        message = f"a new seed would give the cluster a new identity. Restore it, or run `tenantctl rotate {stack} seed`."
+        message = (
+            "a new seed would give the cluster a new identity. "
+            f"Restore it, or run `tenantctl rotate {stack} seed`."
+        )
         return Problem(("seed",), message, changes.RULE)

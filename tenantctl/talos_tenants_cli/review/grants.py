@@ -79,4 +79,7 @@ def widened_grants(old: PlatformFile, new: PlatformFile) -> Iterator[str]:
     for name, cluster in new.management_clusters.items():
         previous = old.management_clusters.get(name)
         if previous and previous.talos.image_factory != cluster.talos.image_factory:
-            yield f"managementClusters.{name}.talos.imageFactory becomes {cluster.talos.image_factory or 'the public one'}"
+            yield (
+                f"managementClusters.{name}.talos.imageFactory becomes "
+                f"{cluster.talos.image_factory or 'the public one'}"
+            )

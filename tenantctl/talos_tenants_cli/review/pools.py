@@ -91,7 +91,10 @@ def _node_reasons(old: PoolPlan, new: PoolPlan, changed_secrets: Collection[str]
                 yield _change(dotted(path[1:]) or "the config's documents", was, now)
     for slot in slots(new.configs) if changed_secrets else ():
         if slot.name in changed_secrets:
-            yield f"the secret {slot.name.removeprefix(PREFIX)} was set again (the same value would roll nothing)"
+            yield (
+                f"the secret {slot.name.removeprefix(PREFIX)} was set again (the same "
+                "value would roll nothing)"
+            )
 
 
 def setting_changes(old: Model, new: Model, prefix: str = "") -> Iterator[str]:

@@ -12,7 +12,10 @@ def nodes_of(pools: list[PoolChange]) -> str:
 def verdict(review: Review) -> str:
     if review.is_refused:
         refused = [stack for stack in review.stacks if stack.refusals]
-        return f"Refused: {counted(sum(len(s.refusals) for s in refused), 'problem')} in {counted(len(refused), 'stack')}"
+        return (
+            f"Refused: {counted(sum(len(s.refusals) for s in refused), 'problem')} in "
+            f"{counted(len(refused), 'stack')}"
+        )
     if any(problem.rule == "unknown-base" for stack in review.stacks for problem in stack.problems):
         return "Allowed, but not every stack could be compared"
     pools = [pool for stack in review.stacks for pool in stack.pools]

@@ -72,11 +72,13 @@ class ApiServer:
         if not self.processes.find("kube-apiserver"):
             fixed = f"""
                 --etcd-servers={etcd} --etcd-cafile=ca.crt --etcd-certfile=tls.crt --etcd-keyfile=tls.key
-                --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} --endpoint-reconciler-type=none
+                --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port}
+                --endpoint-reconciler-type=none
                 --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv
                 --authorization-mode=Node,RBAC --disable-admission-plugins=ServiceAccount --allow-privileged
                 --service-account-key-file=tls.key --service-account-signing-key-file=tls.key
-                --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16
+                --service-account-issuer=https://kubernetes.default.svc
+                --service-cluster-ip-range=10.96.0.0/16
             """
             self.processes.start("kube-apiserver", [self.tools / "kube-apiserver", *fixed.split(), *flags])
         api = self.api()

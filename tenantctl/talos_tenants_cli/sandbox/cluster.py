@@ -95,7 +95,8 @@ class Sandbox:
         profile = platform.management_clusters[name].profile
         if cluster_api and not (profile == "stock" and crd_folder):
             raise refuse(
-                "real Cluster API needs the stock profile and its providers' schemas. Choose such a cluster, and pass --crds."
+                "real Cluster API needs the stock profile and its providers' schemas. "
+                "Choose such a cluster, and pass --crds."
             )
         wanted = {
             "name": name,
@@ -106,7 +107,8 @@ class Sandbox:
         settings = json.loads(self._settings.read_text()) if self._settings.exists() else None
         if settings and any(settings[key] != value for key, value in wanted.items()):
             raise refuse(
-                f"the sandbox here plays {settings['name']}, with other options. Run `tenantctl sandbox down` first."
+                f"the sandbox here plays {settings['name']}, with other options. "
+                "Run `tenantctl sandbox down` first."
             )
         if not settings and self.folder.exists() and any(self.folder.iterdir()):
             raise refuse(f"{self.folder} holds other files. Choose an empty folder with --dir.")
@@ -162,7 +164,8 @@ class Sandbox:
             )
         processes.wait("stand-ins", lambda: _listens(settings["port"]))
         if manager and not processes.find("cluster-api"):
-            flags = f"""--kubeconfig=kubeconfig --webhook-port={settings["clusterApiPort"]} --webhook-cert-dir=.
+            flags = f"""--kubeconfig=kubeconfig --webhook-port={settings["clusterApiPort"]}
+                --webhook-cert-dir=.
                 --health-addr=0 --diagnostics-address=0 --kube-api-qps=200 --kube-api-burst=400"""
             pod = {"POD_NAMESPACE": "default", "POD_NAME": "cluster-api", "POD_UID": "sandbox"}
             processes.start("cluster-api", [manager / "manager", *flags.split()], {**os.environ, **pod})

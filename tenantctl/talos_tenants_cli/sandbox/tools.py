@@ -84,6 +84,8 @@ def programs(say: Say) -> Path:
     """A folder of links. The packages bring a Python of their own, which must stay off PATH."""
     home = cache() / f"tools-{digest(_PACKAGES)}"
     links = home / "bin"
+    if links.exists():
+        return links
     with _alone():
         if not links.exists():
             say("Fetching Pulumi, Kubernetes, etcd, talosctl and Helm from conda-forge")

@@ -75,8 +75,10 @@ class Gcp(CloudBackend[GcpSettings]):
         if self.is_autoscaled(pool) and versions.parse(autoscaler) <= versions.parse(LAST_BLOCKED_AUTOSCALER):
             yield pool.problem(
                 "autoscaling",
-                f"cluster-autoscaler {autoscaler} never grows a GCP group while the cluster has any other node. "
-                f"Use replicas, or have the platform's autoscalerVersions name one after {LAST_BLOCKED_AUTOSCALER}.",
+                f"cluster-autoscaler {autoscaler} never grows a GCP group while the "
+                "cluster has any other node. "
+                "Use replicas, or have the platform's autoscalerVersions name one after "
+                f"{LAST_BLOCKED_AUTOSCALER}.",
             )
 
     def account(self, pool: GcpPool) -> object:
