@@ -22,6 +22,7 @@ MAX_VALUES = 500_000
 """After aliases are expanded."""
 PREFIX = "talos-tenants:"
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep. Flatten it."
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -105,8 +106,7 @@ class _Builder:
         else:
             self.deepest += 1
         if self.deepest > MAX_DEPTH:
-            message = f"nested more than {MAX_DEPTH} levels deep. Flatten it."
-            raise _Unreadable(message, event.start_mark.line + 1)
+            raise _Unreadable(_TOO_DEEP, event.start_mark.line + 1)
         if self.count > MAX_VALUES:
             message = f"more than {MAX_VALUES:,} values once aliases are expanded. Split the file."
             raise _Unreadable(message, event.start_mark.line + 1)
@@ -183,6 +183,8 @@ def _syntax_error(text: str, error: yaml.YAMLError) -> _Unreadable:
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         return _Unreadable("the file has control characters. Save it as plain UTF-8 text.", 1)
+    if "nesting depth" in str(error):
+        return _Unreadable(_TOO_DEEP, mark.line + 1)
     source = "".join(text.splitlines()[mark.line : mark.line + 1])
     if "\t" in source[: len(source) - len(source.lstrip())]:
         way_out = "Indent with spaces, not tabs."

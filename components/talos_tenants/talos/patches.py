@@ -66,7 +66,13 @@ def _apply_operations(documents: Documents, operations: list[Any]) -> Documents:
     if len(documents) > 1:
         raise PatchError("Talos refuses RFC 6902 once a config has several documents. Use a strategic merge.")
     try:
-        patched = jsonpatch.apply_patch(_copy(documents[0]), copy.deepcopy(operations), in_place=True)
+        patched = _copy(documents[0])
+        for operation in copy.deepcopy(operations):
+            # Talos's library lets `replace` set a key that a map does not have yet.
+            if operation["op"] == "replace":
+                parent, _ = jsonpointer.JsonPointer(operation["path"]).to_last(patched)
+                operation["op"] = "add" if isinstance(parent, dict) else "replace"
+            patched = jsonpatch.apply_patch(patched, [operation], in_place=True)
     except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError, KeyError):
         # The library's message would quote the config.
         raise PatchError(

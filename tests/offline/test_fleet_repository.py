@@ -1,0 +1,63 @@
+"""`tenantctl init` and `tenantctl schema`, and this repository's own copy of what they write."""
+
+import json
+import subprocess
+
+import jsonschema
+import pytest
+
+from support.files import ROOT, SMALL, edited, read, shared, tenantctl
+from support.stacks import EVERYTHING, POOLS
+from talos_tenants.backends import registry
+from talos_tenants.trees import walk
+from talos_tenants_cli.commands.init import repository_files
+
+
+def schema(which):
+    return json.loads(tenantctl("schema", which).stdout)
+
+
+def test_a_new_repository_passes_check_and_actionlint_and_is_never_overwritten(tmp_path, programs):
+    tenantctl("init", tmp_path, "--owner", "@acme/platform")
+    tenantctl("check", "--stacks", tmp_path / "stacks")
+    assert "/stacks/platform.yaml @acme/platform" in (tmp_path / ".github/CODEOWNERS").read_text()
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    lint = subprocess.run(
+        [programs / "actionlint"], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert lint.returncode == 0, lint.stdout + lint.stderr
+    assert "secrets." not in (tmp_path / ".github/workflows/check.yml").read_text()
+
+    (tmp_path / "README.md").write_text("mine")
+    assert "Nothing was written" in tenantctl("init", tmp_path, status=1).stderr
+    assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_this_repository_has_what_init_writes():
+    own = {"README.md", ".gitignore", "requirements.txt", ".github/CODEOWNERS"}
+    files = {name: text for name, text in repository_files("", "").items() if name not in own}
+    assert {name: (ROOT / name).read_text() for name in files} == files, "run scripts/generate"
+    assert "0 errors, 0 warnings" in tenantctl("check", "--stacks", ROOT / "stacks").stdout
+
+
+def test_the_schemas_accept_the_examples():
+    jsonschema.validate(read(shared("examples/platform.yaml")), schema("platform"))
+    validator = jsonschema.Draft202012Validator(schema("stack"))
+    for path in shared("examples").glob("Pulumi.*"):
+        validator.validate(read(path))
+    validator.validate({"config": edited(EVERYTHING, {"nodePools": POOLS})})
+
+
+@pytest.mark.parametrize(
+    "edits", [{"cluster.nmae": "x"}, {"nodePools.general.backend.hosts": {}}, {"seed": "x"}]
+)
+def test_the_stack_schema_refuses_a_mistake(edits):
+    assert not jsonschema.Draft202012Validator(schema("stack")).is_valid({"config": edited(SMALL, edits)})
+
+
+def test_the_schema_has_a_branch_for_each_backend_and_says_what_each_change_does():
+    definitions = schema("stack")["$defs"]
+    assert len(definitions["PoolSettings"]["properties"]["backend"]["oneOf"]) == len(registry.types())
+    fields = {path: value for path, value in walk(definitions) if len(path) == 3 and path[1] == "properties"}
+    assert len(fields) > 150
+    assert [path for path, field in fields.items() if "chang" not in field["description"].lower()] == []
