@@ -1,1 +1,1 @@
-"""Benchmarks."""
+"""`python -m benchmarks` prints each figure beside its baseline from the same run."""

@@ -7,10 +7,10 @@ They are resource rules, because stack rules run after the writes. The whole pla
 import json
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pulumi_policy import (
     EnforcementLevel,
@@ -33,6 +33,15 @@ from talos_tenants_policy.rules import RULES
 
 TENANT = "talos-tenants:index:Tenant"
 INVALID = "invalid-setting"
+
+
+def _plain(value: Any) -> Any:
+    """Without CrossGuard's proxies, through which reading an unknown would turn a refusal into advice."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value["__target"].items()}
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return [_plain(item) for item in cast(Any, value)["__target"]]
+    return value
 
 
 def _is_planned(planned: Any, found: Any) -> bool:
@@ -62,7 +71,8 @@ class Judge:
         except Refused as refused:
             self.checker, self.broken = None, refused.problems
 
-    def problems(self, urn: str, kind: str, props: Tree) -> list[Problem]:
+    def problems(self, urn: str, kind: str, proxy: Mapping[str, Any]) -> list[Problem]:
+        props = _plain(proxy)
         with self.lock:
             if urn not in self.verdicts or self.verdicts[urn][0] != props:
                 try:
@@ -133,8 +143,7 @@ def serve(stacks: Path) -> None:
 
     def reporter(name: str) -> Callable[[ResourceValidationArgs, ReportViolation], None]:
         def validate(args: ResourceValidationArgs, report: ReportViolation) -> None:
-            # The plain inputs: reading an unknown through the proxy would turn a refusal into advice.
-            for problem in judge.problems(args.urn, args.resource_type, args.props["__target"]):
+            for problem in judge.problems(args.urn, args.resource_type, args.props):
                 if (problem.rule if problem.rule in names else INVALID) == name:
                     place = f"{Path(problem.file).name}:{problem.line}: " if problem.file else ""
                     report(printable(place + problem.summary), None)

@@ -104,7 +104,8 @@ def test_an_illegal_change_is_refused(files, edits, words):
 
 
 def test_a_namespace_cannot_change_under_a_cluster(files):
-    change(files, {})
+    files.write("acme-a")
+    files.snapshot()
     files.edit_platform({"tenants.acme.namespace": "elsewhere"})
     assert "namespace cannot change" in files.diff(status=1)["acme-a"]["problems"][0]["message"]
 

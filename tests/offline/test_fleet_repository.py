@@ -1,6 +1,7 @@
 """`tenantctl init` and `tenantctl schema`, and this repository's own copy of what they write."""
 
 import json
+import runpy
 import subprocess
 
 import jsonschema
@@ -10,7 +11,6 @@ from support.files import ROOT, SMALL, edited, read, shared, tenantctl
 from support.stacks import EVERYTHING, POOLS
 from talos_tenants.backends import registry
 from talos_tenants.trees import walk
-from talos_tenants_cli.commands.init import repository_files
 
 
 def schema(which):
@@ -33,10 +33,11 @@ def test_a_new_repository_passes_check_and_actionlint_and_is_never_overwritten(t
     assert (tmp_path / "README.md").read_text() == "mine"
 
 
-def test_this_repository_has_what_init_writes():
-    own = {"README.md", ".gitignore", "requirements.txt", ".github/CODEOWNERS"}
-    files = {name: text for name, text in repository_files("", "").items() if name not in own}
-    assert {name: (ROOT / name).read_text() for name in files} == files, "run scripts/generate"
+def test_the_generated_files_of_this_repository_are_current():
+    files = runpy.run_path(ROOT / "scripts/generate.py")["generated"]()
+    assert [name for name in files if (ROOT / name).read_text() != files[name]] == [], (
+        "run scripts/generate.py"
+    )
     assert "0 errors, 0 warnings" in tenantctl("check", "--stacks", ROOT / "stacks").stdout
 
 

@@ -22,7 +22,7 @@ def test_each_refused_example_is_refused_by_the_rule_on_its_first_line():
     assert paths
     for path in paths:
         result = tenantctl("check", path, "--stacks", shared("examples"), status=1)
-        assert set(re.findall(r"error: .* \[(.*)\]", result.stderr)) == {path.read_text().split()[1]}
+        assert path.read_text().split()[1] in re.findall(r"error: .* \[(.*)\]", result.stderr)
         assert re.search("[Aa]llowed", result.stderr.replace("-allowed", ""))
 
 

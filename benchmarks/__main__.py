@@ -1,0 +1,21 @@
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks import offline, previews
+
+PARTS = {"offline": offline.run, "previews": previews.run}
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+def main(parts: tuple[str, ...]) -> None:
+    """Print each figure beside its baseline, as a Markdown table."""
+    print("| Work | Measured | Baseline | Ratio | Target |\n|---|---|---|---|---|", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for part in parts or PARTS:
+            PARTS[part](Path(folder))
+
+
+main()
