@@ -50,9 +50,13 @@ def new_project(tmp_path_factory, sandboxes):
 
     def project(tenant="acme", platform=PLATFORM, cluster_api=False):
         sandbox = sandboxes("dc1" if tenant == "acme" else "cozy", cluster_api)
-        return Project(tmp_path_factory.mktemp("project"), sandbox, tenant, platform)
+        made.append(Project(tmp_path_factory.mktemp("project"), sandbox, tenant, platform))
+        return made[-1]
 
-    return project
+    made = []
+    yield project
+    for each in made:
+        each.release_stack_names()
 
 
 @pytest.fixture

@@ -6,21 +6,13 @@ import pytest
 
 from support.files import SMALL, shared
 from support.stacks import EVERYTHING
-from support.talos import assert_valid, talosctl, values_of
+from support.talos import assert_all_valid, talosctl, values_of
 from talos_tenants.late import fill
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.talos.patches import PatchError, apply_patch
 from talos_tenants.yaml_text import dump, dump_all, load_all
 
 DELETE = {"$patch": "delete"}
-
-
-def assert_all_valid(programs, folder, plan):
-    for pool in plan.pools.values():
-        for documents in pool.configs.values():
-            assert_valid(
-                programs, folder, dump_all(fill(documents, values_of(plan))), pool.backend.talos_mode
-            )
 
 
 def test_every_config_of_the_examples_is_valid(programs, tmp_path):

@@ -69,6 +69,11 @@ class Project(Files):
         }
         self.kinds = {kind: (api, kind) for api, kinds in groups.items() for kind in kinds.split()}
 
+    def release_stack_names(self):
+        """The program looks for a stack's cluster in every namespace, and the next test reuses the name."""
+        for cluster in self.items("Cluster"):
+            self.api.patch(cluster, {"metadata": {"labels": {"talos-tenants.io/stack": None}}})
+
     def start(self, stack, *arguments):
         command = ["pulumi", *arguments, "--non-interactive", *([f"--stack={stack}"] if stack else [])]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

@@ -4,10 +4,11 @@ import subprocess
 from datetime import date
 
 from support.files import SEED
-from talos_tenants.late import slots
+from talos_tenants.late import fill, slots
 from talos_tenants.spec.pki import PkiSettings
 from talos_tenants.talos import certificates
 from talos_tenants.talos.secrets import derive_identity
+from talos_tenants.yaml_text import dump_all
 
 NAMES = ["acme-test.tenant-acme.svc", "203.0.113.9"]
 LIVE_FACTS = {
@@ -38,3 +39,11 @@ def assert_valid(programs, folder, text, mode="cloud"):
     (path := folder / "machine-config.yaml").write_text(text)
     result = talosctl(programs, "validate", "--strict", "--mode", mode, "--config", path)
     assert result.returncode == 0, result.stderr
+
+
+def assert_all_valid(programs, folder, plan):
+    for pool in plan.pools.values():
+        for documents in pool.configs.values():
+            assert_valid(
+                programs, folder, dump_all(fill(documents, values_of(plan))), pool.backend.talos_mode
+            )

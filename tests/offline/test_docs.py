@@ -1,0 +1,71 @@
+"""Every example in the docs is run or checked."""
+
+import re
+import shlex
+
+import click
+import pytest
+
+from support.docs import PAGES, blocks
+from support.files import ROOT, Files, edited, read, tenantctl
+from support.talos import assert_all_valid
+from talos_tenants.spec.yaml_file import YamlFile
+from talos_tenants.trees import deep_merge
+from talos_tenants_cli.main import COMMANDS, main
+from talos_tenants_policy.rules import RULES
+
+DEMO = {
+    key.partition(":")[2]: value for key, value in read(ROOT / "stacks/Pulumi.demo.yaml")["config"].items()
+}
+WITH_YAML = [page for page in PAGES if blocks(page, "yaml")]
+
+
+@pytest.mark.parametrize("page", WITH_YAML)
+def test_its_yaml_passes_check_and_talosctl(page, tmp_path, programs):
+    """A block is a whole stack file, or a part of the demo's stack or platform file as its first line says."""
+    platform = read(ROOT / "stacks/platform.yaml")
+    files = Files(tmp_path, edited(platform, {"tenants.demo.backends.kubevirt-talos.customSizes": True}))
+    for text in blocks(page, "yaml"):
+        data, stack = YamlFile.parse(page, text.encode()).data, "demo"
+        files.write("demo", DEMO)
+        if text.startswith("# platform.yaml"):
+            files.edit_platform(data)
+        elif text.startswith("# stack file"):
+            files.write("demo", deep_merge(DEMO, data))
+        else:
+            stack = "platform" if "managementCluster" in text else "demo-other"
+            files.path(stack).write_text(text)
+        files.ctl("check")
+        if stack != "platform":
+            assert_all_valid(programs, tmp_path, files.fleet().plan(stack))
+
+
+def test_every_command_line_parses_and_every_command_is_shown():
+    shown = set()
+    for page in PAGES:
+        for line in re.findall(r"^tenantctl ([^#>\n]*)", "".join(blocks(page, "sh")), re.M):
+            command, words = main, shlex.split(line)
+            shown.add(words[0])
+            while isinstance(command, click.Group):
+                command = command.get_command(None, words.pop(0))
+            command.make_context(page, words)
+    assert shown | {"schema"} == set(COMMANDS)
+
+
+def test_the_readme_shows_the_real_stack_and_the_real_comment():
+    assert blocks("README.md", "yaml")[0] in (ROOT / "stacks/Pulumi.demo.yaml").read_text()
+    arguments = ["--base", ROOT / "stacks", "--stacks", ROOT / "stacks", "--format", "markdown"]
+    comment = tenantctl("diff", ROOT / "docs/example/Pulumi.demo.yaml", *arguments).stdout
+    quoted = "".join(f"> {line}".rstrip() + "\n" for line in comment.splitlines()[1:])
+    assert quoted in (ROOT / "README.md").read_text()
+
+
+def test_every_rule_and_page_is_listed_and_every_link_leads_somewhere():
+    assert all(f"`{rule.name}`" in (ROOT / "docs/policy.md").read_text() for rule in RULES)
+    assert all(f"({page})" in (ROOT / "README.md").read_text() for page in PAGES[1:])
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\(([-\w./]*)#?([-\w]*)\)", (ROOT / page).read_text()):
+            target = (ROOT / page).parent / file if file else ROOT / page
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            anchors = [re.sub(r"[^-\w]", "", heading.lower().replace(" ", "-")) for heading in headings]
+            assert anchor in ("", *anchors), (page, file, anchor)
