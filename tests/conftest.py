@@ -8,6 +8,10 @@ from talos_tenants_cli.sandbox import tools
 from talos_tenants_cli.sandbox.cluster import Sandbox
 
 pytest.register_assert_rewrite("support.project")
+# Nothing but the fetching of tools may leave the machine.
+os.environ.update(TALOS_TENANTS_OFFLINE="1", PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION="true")
+for inherited in ("PULUMI_ACCESS_TOKEN", "PULUMI_CONFIG_PASSPHRASE", "PULUMI_STACK"):
+    os.environ.pop(inherited, None)
 
 
 def pytest_collection_modifyitems(items):
@@ -38,7 +42,6 @@ def sandboxes(tmp_path_factory):
             box.up(PlatformFile.model_validate(PLATFORM), name, crds, print, cluster_api=cluster_api)
         return started[name, cluster_api]
 
-    os.environ["TALOS_TENANTS_OFFLINE"] = "1"
     yield sandbox
     for box in started.values():
         box.down()

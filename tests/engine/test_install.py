@@ -15,7 +15,7 @@ from support.files import ROOT, SEED
 from talos_tenants_cli.sandbox.cluster import Sandbox
 
 UV = str(Path(sys.executable).with_name("uv"))
-OUTSIDE = {key: value for key, value in os.environ.items() if not key.startswith(("PULUMI_", "PYTHONPATH"))}
+OUTSIDE = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
 
 
 def run(*command, cwd, env=OUTSIDE, status=0):

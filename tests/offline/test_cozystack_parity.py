@@ -108,6 +108,7 @@ def test_every_object_has_its_counterpart_or_a_listed_reason(files, case):
     ours = imported(files, case).objects()
     names = {(item.kind, fill(item.name)) for item in ours}
     names |= {(item.kind, fill(item.name).rpartition("-")[0]) for item in ours if item.named_by_content}
+    names |= {(kind, name.removesuffix("-active")) for kind, name in names}
     missing = set()
     for body in rendered(case, "objects.yaml"):
         kind, name = body["kind"], body["metadata"]["name"]

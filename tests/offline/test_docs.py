@@ -22,7 +22,7 @@ WITH_YAML = [page for page in PAGES if blocks(page, "yaml")]
 
 @pytest.mark.parametrize("page", WITH_YAML)
 def test_its_yaml_passes_check_and_talosctl(page, tmp_path, programs):
-    """A block is a whole stack file, or a part of the demo's stack or platform file as its first line says."""
+    """A block is a whole stack file, or as its first line says, a part of one of the demo's files."""
     platform = read(ROOT / "stacks/platform.yaml")
     files = Files(tmp_path, edited(platform, {"tenants.demo.backends.kubevirt-talos.customSizes": True}))
     for text in blocks(page, "yaml"):

@@ -48,8 +48,7 @@ class Project(Files):
             (root / name).parent.mkdir(exist_ok=True)
             shutil.copy(ROOT / name, root / name)
         (root / "state").mkdir()
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("PULUMI_")}
-        self.env = {**inherited, **sandbox.environment(), "PULUMI_BACKEND_URL": f"file://{root}/state"}
+        self.env = {**os.environ, **sandbox.environment(), "PULUMI_BACKEND_URL": f"file://{root}/state"}
         self.transcript = []
         profile = PROFILES["stock" if tenant == "acme" else "cozystack"]
         groups = {
@@ -131,7 +130,7 @@ class Project(Files):
         return json.loads(output)
 
     def ctl(self, *arguments, status=0):
-        return super().ctl(*arguments, status=status, env={**self.env, "PULUMI_CONFIG_PASSPHRASE": None})
+        return super().ctl(*arguments, status=status, env=self.env)
 
     def get(self, kind, name):
         return self.api.get(self.kinds[kind], self.namespace, name)

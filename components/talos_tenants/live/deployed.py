@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from talos_tenants.live.client import CONFIG_MAP, SECRET, Api, Kind, secret_data
 from talos_tenants.manifests.control_plane import join_record_name
 from talos_tenants.manifests.objects import CLUSTER, IDENTITY, POOL, RECORD
-from talos_tenants.manifests.profiles import PROFILES
+from talos_tenants.manifests.profiles import NEWEST_SET_REPLICAS, PROFILES
 from talos_tenants.plan.pool import RECORD_KEY
 from talos_tenants.spec.problems import refuse
 from talos_tenants.spec.records import ClusterRecord, PoolRecord, identity_of
@@ -55,7 +55,8 @@ class Deployed:
         status, wanted = deployment.get("status", {}), deployment["spec"].get("replicas", 0)
         counts = ("replicas", "readyReplicas", PROFILES[self.site.management.profile].up_to_date_field)
         observed = status.get("observedGeneration") == deployment["metadata"]["generation"]
-        return observed and all(status.get(count, 0) == wanted for count in counts)
+        newest = dig(status, *NEWEST_SET_REPLICAS, default=0) if "deprecated" in status else wanted
+        return observed and newest == wanted and all(status.get(count, 0) == wanted for count in counts)
 
     def pools_behind(self, record: ClusterRecord) -> list[PoolRecord]:
         """Those, of any stack, that may still have a node without the cluster's present CAs and tokens."""

@@ -15,6 +15,8 @@ CDI = "cdi.kubevirt.io/v1beta1"
 FLUX_HELM = "helm.toolkit.fluxcd.io/v2"
 FLUX_SOURCE = "source.toolkit.fluxcd.io/v1"
 RBAC = "rbac.authorization.k8s.io/v1"
+NEWEST_SET_REPLICAS = ("deprecated", "v1beta1", "updatedReplicas")
+"""In a v1beta2 status. Just after an edit, every other count still calls the old machines up to date."""
 
 
 class Profile(ABC):
@@ -47,6 +49,8 @@ class Profile(ABC):
         # Controllers leave out a count of 0.
         tests = ["@.observedGeneration == $.metadata.generation"]
         tests += [f"(@.{count} == $.spec.replicas || $.spec.replicas == 0 && !@.{count})" for count in counts]
+        updated = ".".join(("@", *NEWEST_SET_REPLICAS))
+        tests.append(f"(!@.deprecated || {updated} == $.spec.replicas || $.spec.replicas == 0)")
         # With no spaces, some of which the provider cannot parse.
         return f"jsonpath={{$[?{'&&'.join(tests).replace(' ', '')}].observedGeneration}}"
 

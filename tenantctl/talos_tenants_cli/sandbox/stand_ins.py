@@ -224,7 +224,8 @@ class StandIns:
         self.needs(machine, SECRET, dig(owner, "spec", "bootstrap", "dataSecretName", default="none"))
         tenant = self.tenant(machine, owner["spec"]["clusterName"]).api()
         node = tenant.apply(bare("v1", "Node", name, spec={"providerID": f"kubevirt://{name}"}), MANAGER)
-        tenant.patch(node, {"status": {"conditions": [READY]}}, "status", MANAGER)
+        calm = [READY | {"type": f"{kind}Pressure", "status": "False"} for kind in ("Memory", "Disk", "PID")]
+        tenant.patch(node, {"status": {"conditions": [READY, *calm]}}, "status", MANAGER)
         self.api.patch(machine, {"spec": {"providerID": f"kubevirt://{name}"}}, manager=MANAGER)
         self.status(machine, {"ready": True})
 
