@@ -217,7 +217,7 @@ def test_adoption_checks_first_survives_interruption_and_can_be_undone(project, 
     with monkeypatch.context() as patch:
         patch.setattr(Api, "request", failing)
         stops("went away")
-        for writes in (2, 3, 12, 38):
+        for writes in (2, 3, 12, 30):
             budget[0] = writes
             project.ctl("import", "--adopt", STACK, "--yes", status=1)
             budget[0] = 1

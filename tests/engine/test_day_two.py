@@ -1,12 +1,10 @@
 """Upgrades, other stacks' pools, deletion and recovery."""
 
 import json
-import os
 import shutil
-import signal
 
 from support.files import JOINING, REMOVE, SEED, SMALL, VM, actions
-from support.project import eventually
+from support.project import eventually, kill
 from talos_tenants.yaml_text import dump, load_all
 
 JOINER = {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING}
@@ -178,8 +176,7 @@ def test_a_run_that_is_killed_or_loses_its_server_is_mended_by_the_next(project)
         process = project.start("acme-a", command, "--yes", "--skip-preview")
         while not when():
             assert process.poll() is None, process.communicate()[0]
-        os.killpg(process.pid, signal.SIGKILL)
-        process.communicate()
+        kill(process)
         project.pulumi("acme-a", "cancel", "--yes")
 
     project.init("acme-a", SMALL, OLD)

@@ -6,6 +6,9 @@ import os
 import shutil
 import subprocess
 import time
+from contextlib import suppress
+
+import psutil
 
 from support.files import PLATFORM, ROOT, SEED, SMALL, Files, edited
 from talos_tenants.late import fill
@@ -34,6 +37,15 @@ def eventually(condition, seconds=90):
         )
         time.sleep(0.25)
     return result
+
+
+def kill(process):
+    """With its plugins, which run in process groups of their own. Gives its output."""
+    engine = psutil.Process(process.pid)
+    for member in (engine, *engine.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            member.kill()
+    return process.communicate()[0]
 
 
 class Project(Files):
@@ -81,7 +93,10 @@ class Project(Files):
         )
 
     def finish(self, process, ok=True, stdin=""):
-        output = process.communicate(stdin, timeout=500)[0]
+        try:
+            output = process.communicate(stdin, timeout=400)[0]
+        except subprocess.TimeoutExpired:
+            raise AssertionError(f"it never ended:\n{kill(process)}") from None
         self.transcript.append(output)
         assert "Traceback" not in output, output
         assert (process.returncode == 0) == ok, output

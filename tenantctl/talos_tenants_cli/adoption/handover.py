@@ -6,9 +6,10 @@ Each step looks at what is there before it writes, so a run that was cut short c
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from http import HTTPStatus
 
 from talos_tenants.late import fill
-from talos_tenants.live.client import SECRET, Kind
+from talos_tenants.live.client import SECRET, ApiError, Kind
 from talos_tenants.live.deployed import Deployed, recorded
 from talos_tenants.live.preflight import HELM_RELEASE
 from talos_tenants.manifests.objects import CLUSTER, FIELD_MANAGER, OWNER, RECORD, STACK, Stamp
@@ -31,7 +32,17 @@ _ROLE = "talos-tenants.io/adoption-role"
 @dataclass(frozen=True)
 class Step:
     description: str
-    act: Callable[[], object] = lambda: None
+    act: Callable[[], object]
+
+    def take(self) -> None:
+        """Again if a controller wrote the object between our read and our write."""
+        for attempts_left in reversed(range(5)):
+            try:
+                self.act()
+                return
+            except ApiError as error:
+                if error.status != HTTPStatus.CONFLICT or not attempts_left:
+                    raise
 
 
 def _kind(body: Tree) -> Kind:

@@ -74,7 +74,7 @@ def _hand_over(folder: Folder, stack: str, *, back: bool, act: bool) -> None:
     for step in steps:
         click.echo(step.description)
         if act:
-            step.act()
+            step.take()
     if not act:
         click.echo("Nothing was written. Pass --yes to do this.")
     elif back:

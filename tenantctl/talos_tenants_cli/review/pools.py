@@ -159,11 +159,13 @@ def compare_pool(
             )
         held = ["held back until the pool is no longer paused"] if new.pool.settings.paused else []
         return PoolChange(name, "roll", _bounds(old), reasons + held, losses, config_diff(old, new))
+    if old.pool.site.stack != new.pool.site.stack:
+        return PoolChange(
+            name, "update", (0, 0), [f"taken over from {old.pool.site.stack}, with its nodes"], losses
+        )
     if old.objects == new.objects and old.machines.cloud == new.machines.cloud and old.configs == new.configs:
         return PoolChange(name, "none", (0, 0))
     reasons = list(setting_changes(old.pool.settings, new.pool.settings))
     if old.pool.settings.paused and not new.pool.settings.paused:
         reasons.append("any roll that the pause held back starts now")
-    if old.pool.site.stack != new.pool.site.stack:
-        reasons = [f"taken over from {old.pool.site.stack}, with its nodes"]
     return PoolChange(name, "update", (0, 0), reasons or ["inherited settings"], losses)

@@ -7,6 +7,7 @@ from talos_tenants.manifests.objects import (
     CAPI_CLUSTER,
     CAPI_DEPLOYMENT,
     IDENTITY,
+    NO_WAIT,
     Object,
     Stage,
     Stamp,
@@ -99,7 +100,9 @@ def machine_deployment(
     annotations = {
         IDENTITY: identity_of(pool.cluster.pki),
         **hints,
-        **wait_for(profile.pool_is_ready if waits else "jsonpath={.metadata.name}", settings.rollout.timeout),
+        **wait_for(profile.pool_is_ready, settings.rollout.timeout),
+        # The provider still waits for this kind to be deleted.
+        **({} if waits else NO_WAIT),
     }
     body = stamp.body(
         profile.cluster_api, "MachineDeployment", pool.full_name, annotations=annotations, spec=compact(spec)
