@@ -1,3 +1,4 @@
+import os
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,8 @@ PARTS = {"offline": offline.run, "previews": previews.run}
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 def main(parts: tuple[str, ...]) -> None:
     """Print each figure beside its baseline, as a Markdown table."""
+    # As installed by pip, which compiles. Medians then leave out the first run.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print("| Work | Measured | Baseline | Ratio | Target |\n|---|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         for part in parts or PARTS:

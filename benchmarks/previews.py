@@ -40,6 +40,7 @@ def run(folder: Path) -> None:
         once([*TENANTCTL, "sandbox", "up"], ours)
         exports = shlex.split(subprocess.check_output([*TENANTCTL, "sandbox", "env"], cwd=ours, text=True))
         env = {key: value for key, value in os.environ.items() if not key.startswith("PULUMI_")}
+        env["PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"] = "true"
         env |= dict(word.split("=", 1) for word in exports if "=" in word)
         for project, stack in ((baseline, "baseline"), (ours, STACK)):
             once(["pulumi", "stack", "init", stack], project, env)

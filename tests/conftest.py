@@ -10,7 +10,8 @@ from talos_tenants_cli.sandbox.cluster import Sandbox
 pytest.register_assert_rewrite("support.project")
 # Nothing but the fetching of tools may leave the machine.
 os.environ.update(TALOS_TENANTS_OFFLINE="1", PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION="true")
-for inherited in ("PULUMI_ACCESS_TOKEN", "PULUMI_CONFIG_PASSPHRASE", "PULUMI_STACK"):
+# The last would have each of the many Python processes compile Pulumi again.
+for inherited in ("PULUMI_ACCESS_TOKEN", "PULUMI_CONFIG_PASSPHRASE", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(inherited, None)
 
 
@@ -51,9 +52,9 @@ def sandboxes(tmp_path_factory):
 def new_project(tmp_path_factory, sandboxes):
     from support.project import Project
 
-    def project(tenant="acme", platform=PLATFORM, cluster_api=False):
+    def project(tenant="acme", platform=PLATFORM, cluster_api=False, namespace=None):
         sandbox = sandboxes("dc1" if tenant == "acme" else "cozy", cluster_api)
-        made.append(Project(tmp_path_factory.mktemp("project"), sandbox, tenant, platform))
+        made.append(Project(tmp_path_factory.mktemp("project"), sandbox, tenant, platform, namespace))
         return made[-1]
 
     made = []

@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it is run, which keeps start-up short."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -37,6 +38,8 @@ class _Commands(click.Group):
         module = import_module(
             f"talos_tenants_cli.commands.{'import_release' if cmd_name == 'import' else cmd_name}"
         )
+        # What was imported lives until exit, so the collector need not walk it again.
+        gc.freeze()
         command: click.Command = module.command
         return command
 

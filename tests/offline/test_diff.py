@@ -28,7 +28,7 @@ def test_a_roll_says_why_how_many_and_which_line(files):
     (pool,) = change(files, {"nodePools.general.talos": sysctl("9")})["pools"]
     assert (pool["action"], pool["nodes"]) == ("roll", {"min": 2, "max": 2})
     assert pool["reasons"] == ["machine.sysctls.vm.max_map_count: unset → 9"]
-    assert "+    vm.max_map_count: '9'" in pool["machineConfigDiff"]
+    assert pool["machineConfigDiff"] == " machine:\n+  sysctls:\n+    vm.max_map_count: '9'"
     assert "## Allowed: replaces 2 nodes in 1 pool\n\n| Stack |" in markdown(files)
 
 

@@ -51,9 +51,9 @@ def kill(process):
 class Project(Files):
     """Each has a namespace and a state of its own."""
 
-    def __init__(self, root, sandbox, tenant, platform=PLATFORM):
+    def __init__(self, root, sandbox, tenant, platform=PLATFORM, namespace=None):
         self.sandbox, self.api = sandbox, sandbox.server().api()
-        self.namespace = f"tenant-{tenant}{next(_numbers)}"
+        self.namespace = namespace or f"tenant-{tenant}{next(_numbers)}"
         super().__init__(root, edited(platform, {f"tenants.{tenant}.namespace": self.namespace}))
         self.api.apply(bare(*NAMESPACE, self.namespace), "test")
         for name in ("Pulumi.yaml", "__main__.py", "policy/PulumiPolicy.yaml", "policy/__main__.py"):

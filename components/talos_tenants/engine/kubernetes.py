@@ -1,35 +1,34 @@
 """Registers planned objects with the Kubernetes provider."""
 
-import inspect
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from typing import Any
 
 import pulumi
-import pulumi_kubernetes
 
 from talos_tenants.engine.values import Inputs, bind
 from talos_tenants.manifests.objects import Object, Stage
 
 _PLUGIN_VERSION = version("pulumi-kubernetes")
+_FIRST_MINOR_WITH_UPSERT = 29
+"""From 4.29, taking back an object that exists has to be asked for."""
 
 
 def provider(
     name: str, context: str, identifier: str, opts: pulumi.ResourceOptions
-) -> pulumi_kubernetes.Provider:
-    # From 4.29, taking back an object that exists has to be asked for.
-    can_upsert = "upsert_existing_objects" in inspect.signature(pulumi_kubernetes.ProviderArgs).parameters
-    upsert: dict[str, Any] = {"upsert_existing_objects": True} if can_upsert else {}
-    return pulumi_kubernetes.Provider(
-        name,
-        context=context,
+) -> pulumi.ProviderResource:
+    """The SDK's class would store the path in KUBECONFIG, which differs from one machine to the next."""
+    settings = {
+        "context": context,
         # With it, a new address or context replaces nothing.
-        cluster_identifier=identifier,
-        enable_config_map_mutable=True,
-        enable_secret_mutable=True,
-        opts=opts,
-        **upsert,
-    )
+        "clusterIdentifier": identifier,
+        "enableConfigMapMutable": "true",
+        "enableSecretMutable": "true",
+    }
+    if int(_PLUGIN_VERSION.split(".")[1]) >= _FIRST_MINOR_WITH_UPSERT:
+        settings["upsertExistingObjects"] = "true"
+    versioned = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(version=_PLUGIN_VERSION))
+    return pulumi.ProviderResource("kubernetes", name, settings, versioned)
 
 
 class Resource(pulumi.CustomResource):

@@ -12,7 +12,7 @@ from talos_tenants.spec.platform import PlatformFile, granted
 from talos_tenants.spec.problems import Problem, Refused, refuse, suggestion
 from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.spec.site import Site, site_of, tenant_of
-from talos_tenants.spec.stack import StackConfig, StackSettings, read_config
+from talos_tenants.spec.stack import StackConfig, read_config
 from talos_tenants.spec.validation import validate
 from talos_tenants.spec.yaml_file import MAX_BYTES, YamlFile
 from talos_tenants.trees import dig
@@ -91,6 +91,7 @@ class Fleet:
         self.platform = parsed
         # Bounded, so that memory does not grow with the fleet.
         self.file = lru_cache(maxsize=64)(self._parse)
+        self.config = lru_cache(maxsize=64)(lambda stack: read_config(self.file(stack).data))
         self._owners: dict[str, dict[str, str]] = {}
 
     @classmethod
@@ -110,9 +111,6 @@ class Fleet:
             raise refuse(f"there is no stack file for {stack}. {suggestion(stack, self.sources)}")
         name, read = self.sources[stack]
         return YamlFile.parse(name, read())
-
-    def config(self, stack: str) -> StackConfig:
-        return read_config(self.file(stack).data)
 
     def is_platform_stack(self, stack: str) -> bool:
         return "managementCluster" in self.config(stack).settings
@@ -175,7 +173,7 @@ class Fleet:
         if owner is None:
             way_out = suggestion(cluster, self._owners[tenant])
             raise refuse(f"no stack of {tenant} owns a cluster {cluster}. {way_out}", path, "invalid-setting")
-        settings, problems = validate(StackSettings, self.config(owner).settings)
+        settings, problems = self.config(owner).validated
         if problems or not (settings and settings.cluster):
             raise refuse(
                 f"the stack {owner}, which owns it, has errors. Mend those first.", path, "invalid-setting"

@@ -19,7 +19,7 @@ from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig, StackSettings
 from talos_tenants.spec.talos import TalosSettings
-from talos_tenants.spec.validation import related, validate
+from talos_tenants.spec.validation import related
 from talos_tenants.trees import Path
 
 FindParent = Callable[[str], ClusterRecord]
@@ -173,7 +173,7 @@ def plan_stack(site: Site, config: StackConfig, find_parent: FindParent) -> Stac
     """Raises `Refused` with every problem that the config has."""
     if config.problems and not config.settings:
         raise Refused(config.problems)
-    settings, invalid = validate(StackSettings, config.settings)
+    settings, invalid = config.validated
     problems = [*config.problems, *invalid]
     if settings is not None:
         try:

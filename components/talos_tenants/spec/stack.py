@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from talos_tenants.backends.registry import AnyLocation
@@ -11,6 +12,7 @@ from talos_tenants.spec.cluster import ClusterRef, ClusterSettings
 from talos_tenants.spec.fields import NESTED, REFUSED, Model, Name, setting
 from talos_tenants.spec.pool import PoolSettings
 from talos_tenants.spec.problems import Problem, suggestion
+from talos_tenants.spec.validation import validate
 from talos_tenants.spec.yaml_file import PREFIX
 from talos_tenants.trees import Path, Tree, walk
 
@@ -37,6 +39,10 @@ class StackConfig:
     foreign: tuple[str, ...] = ()
     """Keys of other packages, and `environment`."""
     problems: tuple[Problem, ...] = ()
+
+    @cached_property
+    def validated(self) -> tuple[StackSettings | None, list[Problem]]:
+        return validate(StackSettings, self.settings)
 
 
 def _is_encrypted(value: Any) -> bool:

@@ -143,7 +143,8 @@ def _changed(old: Any, new: Any, path: Path) -> bool:
     for step in path:
         if old is new:
             return False
-        old, new = (tree.get(step) if isinstance(tree, dict) else None for tree in (old, new))
+        old = old.get(step) if isinstance(old, dict) else None
+        new = new.get(step) if isinstance(new, dict) else None
     return bool(old != new)
 
 

@@ -240,6 +240,8 @@ def _restore(deployed: Deployed, saved: Tree) -> None:
         )
     else:
         deployed.api.create({**content, "metadata": marks})
+    # That write made us an owner of fields, and Helm's next upgrade would conflict with us.
+    deployed.api.patch(saved, {"metadata": {"managedFields": marks["managedFields"]}}, manager="tenantctl")
 
 
 def way_back(deployed: Deployed, plan: StackPlan) -> list[Step]:

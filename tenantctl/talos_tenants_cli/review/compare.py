@@ -67,16 +67,16 @@ class Comparison:
             Checker(fleet),
         )
 
+    def _is_edited(self, name: str) -> bool:
+        old, new = self.base.sources.get(name), self.fleet.sources.get(name)
+        return not (old and new) or old[1]() != new[1]()
+
     def _affected(self) -> list[str]:
         """Stacks that may differ: edited ones, and all that a platform edit or an edited parent reaches."""
         old, new = self.base.sources, self.fleet.sources
         if self.base.platform != self.fleet.platform:
             return sorted({*old, *new})
-        edited = {
-            name
-            for name in {*old, *new}
-            if name not in old or name not in new or old[name][1]() != new[name][1]()
-        }
+        edited = set(filter(self._is_edited, {*old, *new}))
         tenants = {tenant for name in edited for tenant in self.fleet.platform.tenants_of(name)}
         siblings = (stack for tenant in tenants for stack in self.fleet.stacks_of(tenant))
         return sorted(
@@ -96,11 +96,11 @@ class Comparison:
         return Review(stacks, list(widened_grants(self.base.platform, self.fleet.platform)))
 
     def _old_plan(self, name: str) -> StackPlan | None:
-        return (
-            self.base.plan(name)
-            if name in self.base.sources and not self.base.is_platform_stack(name)
-            else None
-        )
+        if name not in self.base.sources:
+            return None
+        # After an edit to the platform file, most stack files are as they were and need reading once.
+        reader = self.base if self._is_edited(name) else self.fleet
+        return None if reader.is_platform_stack(name) else self.base.plan(name, reader.config(name))
 
     def _compare(self, name: str) -> StackChange:
         change, new = StackChange(name), None

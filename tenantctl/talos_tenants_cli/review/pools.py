@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection, Iterator
 from dataclasses import astuple, dataclass, field
+from itertools import zip_longest
 from typing import Any, Literal
 
 from talos_tenants.late import Computed, Slot, fill, slots
@@ -10,7 +11,8 @@ from talos_tenants.plan.pool import PoolPlan
 from talos_tenants.spec.fields import Model
 from talos_tenants.spec.references import PREFIX
 from talos_tenants.spec.units import format_amount
-from talos_tenants.trees import Path, differences, dotted
+from talos_tenants.trees import Path, Tree, differences, dotted
+from talos_tenants.yaml_text import dump
 
 Action = Literal["create", "delete", "roll", "update", "none"]
 _NOT_ROLLED = {
@@ -120,19 +122,31 @@ def _losses(old: PoolPlan, new: PoolPlan) -> Iterator[str]:
             yield f"each node's {what} goes from {format_amount(what, was)} to {format_amount(what, now)}"
 
 
+def _differing(tree: Any, other: Any) -> Any:
+    """The entries that `other` does not share, under their parents. Lists stay whole."""
+    if not (isinstance(tree, dict) and isinstance(other, dict)):
+        return tree
+    return {
+        key: _differing(value, other.get(key))
+        for key, value in tree.items()
+        if key not in other or value != other[key] or key in ("kind", "name")
+    }
+
+
+def _lines(document: Tree | None, other: Tree | None) -> list[str]:
+    text = dump(fill(_differing(document, other))) if document else ""
+    return [line.removesuffix(" {}") for line in text.splitlines() if line != "{}"]
+
+
 def config_diff(old: PoolPlan, new: PoolPlan) -> str:
-    parts = []
+    """With no line numbers or neighbours, so that the same edit reads the same in every pool."""
+    lines = []
     for host in sorted(old.configs.keys() & new.configs.keys()):
-        if old.configs[host] != new.configs[host]:
-            parts += [f"# {host}"] if host else []
-            parts += _unified(old.redacted_config(host), new.redacted_config(host))
-    return "\n".join(parts)
-
-
-def _unified(old: str, new: str) -> list[str]:
-    lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), n=2, lineterm=""))[2:]
-    # Line numbers would keep identical changes from being grouped.
-    return ["@@" if line.startswith("@@") else line for line in lines][1:]
+        for was, now in zip_longest(old.configs[host], new.configs[host]):
+            if was != now:
+                lines += [f"# {host}"] if host else []
+                lines += list(difflib.unified_diff(_lines(was, now), _lines(now, was), n=20, lineterm=""))[3:]
+    return "\n".join(lines)
 
 
 def compare_pool(

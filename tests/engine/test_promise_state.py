@@ -1,0 +1,63 @@
+"""A later release keeps every URN, and previews a stored state as empty."""
+
+import json
+
+import pytest
+
+from support.files import read
+from support.promise import STACKS, recorded
+from talos_tenants.manifests.objects import bare
+
+PLATFORM = read(STACKS / "platform.yaml")
+
+
+def config_of(stack):
+    return read(STACKS / f"Pulumi.{stack}.yaml")["config"]
+
+
+@pytest.mark.parametrize("stack", ["acme-everything", "globex-everything", "platform"])
+def test_every_urn_is_as_recorded(new_project, stack):
+    project = new_project(
+        "globex" if stack.startswith("globex") else "acme", PLATFORM, namespace="tenant-promise"
+    )
+    project.write_platform(PLATFORM)
+    project.init(stack, {key.partition(":")[2]: value for key, value in config_of(stack).items()})
+    urns = {step["urn"] for step in json.loads(project.pulumi(stack, "preview", "--json"))["steps"]}
+    assert set(recorded(f"{stack}.urns", lambda: sorted(urns))) - urns == set()
+
+
+def test_a_stored_state_previews_empty(new_project):
+    """Its stack has no add-on and pins the signer, since a release may update those in place."""
+    stack, project = "acme-stored", new_project("acme", PLATFORM, namespace="tenant-promise")
+    project.env["PULUMI_CONFIG_PASSPHRASE"] = "public"
+    del project.env["PULUMI_CONFIG_PASSPHRASE_FILE"]
+
+    def record():
+        project.deploy(stack, {key.partition(":")[2]: value for key, value in config_of(stack).items()})
+        state = json.loads(project.pulumi(stack, "stack", "export"))
+        for resource in state["deployment"]["resources"]:
+            resource.pop("sourcePosition", None)
+        return {"file": project.path(stack).read_text(), "state": state}
+
+    stored = recorded(f"{stack}.state", record)
+    project.path(stack).write_text(stored["file"])
+    project.pulumi(stack, "stack", "init")
+    project.pulumi(stack, "stack", "import", stdin=json.dumps(stored["state"]))
+
+    # What Kamaji had made, and the program reads on every run.
+    resources = json.loads(project.pulumi(stack, "stack", "export", "--show-secrets"))["deployment"][
+        "resources"
+    ]
+    read_from_kamaji = {
+        item["outputs"]["kind"]: item["outputs"] for item in resources if item.get("external")
+    }
+    data, spec = (
+        json.loads(read_from_kamaji["Secret"]["data"]["plaintext"]),
+        read_from_kamaji["Service"]["spec"],
+    )
+    for holder in project.api.items(("v1", "Service")):
+        if holder["spec"]["clusterIP"] == spec["clusterIP"]:
+            project.api.delete(holder)
+    project.api.create(bare("v1", "Secret", f"{stack}-admin-kubeconfig", project.namespace, data=data))
+    project.api.create(bare("v1", "Service", stack, project.namespace, spec=spec))
+    assert "unchanged" in project.pulumi(stack, "preview", "--expect-no-changes", "--diff")
