@@ -4,6 +4,7 @@ They are resource rules, because stack rules run after the writes. The whole pla
 `Tenant` component, before any child exists. Every other object is judged as it comes.
 """
 
+import gc
 import json
 import os
 import threading
@@ -55,14 +56,14 @@ def _is_planned(planned: Any, found: Any) -> bool:
 
 
 class Judge:
-    """One run's verdicts. CrossGuard asks once per rule, and each resource is judged only once."""
+    """One run's verdicts. CrossGuard asks once per rule, and a resource is judged at the first asking."""
 
     def __init__(self, stacks: Path, stack: str) -> None:
         self.stack, self.lock = stack, threading.Lock()
         self.plan: StackPlan | None = None
         self.planned: dict[str, list[Tree]] = {}
         self.hand_written: dict[str, Tree] = {}
-        self.verdicts: dict[str, tuple[Any, list[Problem]]] = {}
+        self.verdicts: dict[str, list[Problem]] = {}
         self.checker: Checker | None = None
         self.broken: list[Problem] = []
         try:
@@ -71,15 +72,12 @@ class Judge:
         except Refused as refused:
             self.checker, self.broken = None, refused.problems
 
-    def problems(self, urn: str, kind: str, proxy: Mapping[str, Any]) -> list[Problem]:
-        props = _plain(proxy)
+    def judge(self, urn: str, kind: str, props: Tree) -> None:
         with self.lock:
-            if urn not in self.verdicts or self.verdicts[urn][0] != props:
-                try:
-                    self.verdicts[urn] = props, list(dict.fromkeys(self._judge(urn, kind, props)))
-                except Refused as refused:
-                    self.verdicts[urn] = props, refused.problems
-            return self.verdicts[urn][1]
+            try:
+                self.verdicts[urn] = list(dict.fromkeys(self._judge(urn, kind, props)))
+            except Refused as refused:
+                self.verdicts[urn] = refused.problems
 
     def _judge(self, urn: str, kind: str, props: Tree) -> list[Problem]:
         if self.checker is None:
@@ -139,11 +137,14 @@ class Judge:
 def serve(stacks: Path) -> None:
     """`stacks` is the folder of the stack files and the platform file."""
     judge = Judge(stacks, os.environ.get("PULUMI_STACK", ""))
+    gc.freeze()
     names = {rule.name for rule in RULES}
 
     def reporter(name: str) -> Callable[[ResourceValidationArgs, ReportViolation], None]:
         def validate(args: ResourceValidationArgs, report: ReportViolation) -> None:
-            for problem in judge.problems(args.urn, args.resource_type, args.props):
+            if name == INVALID or args.urn not in judge.verdicts:
+                judge.judge(args.urn, args.resource_type, _plain(args.props))
+            for problem in judge.verdicts[args.urn]:
                 if (problem.rule if problem.rule in names else INVALID) == name:
                     place = f"{Path(problem.file).name}:{problem.line}: " if problem.file else ""
                     report(printable(place + problem.summary), None)

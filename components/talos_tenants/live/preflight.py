@@ -1,6 +1,7 @@
 """Looks before writing: judges a plan against what is deployed."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from talos_tenants.backends.kubevirt.cluster_api import BOOTSTRAP_KINDS
@@ -61,10 +62,13 @@ def check_identity(cluster: Tree | None, bundle: str) -> None:
 
 
 def ownership_problems(deployed: Deployed, objects: Iterable[tuple[Path, Object]]) -> Iterator[Problem]:
-    for path, item in objects:
-        if item.named_by_content:
-            continue
-        live = deployed.api.get((item.body["apiVersion"], item.kind), item.namespace, str(item.name))
+    def read(item: Object) -> Tree | None:
+        return deployed.api.get((item.body["apiVersion"], item.kind), item.namespace, str(item.name))
+
+    placed = [(path, item) for path, item in objects if not item.named_by_content]
+    with ThreadPoolExecutor(8) as threads:
+        found = list(threads.map(read, (item for _, item in placed)))
+    for (path, item), live in zip(placed, found, strict=True):
         owner, wanted = annotation(live, OWNER), item.body["metadata"]["annotations"][OWNER]
         what = f"the {item.kind} {item.name}"
         if live is None or (owner in (deployed.site.stack, wanted) and not annotation(live, HELM_RELEASE)):
