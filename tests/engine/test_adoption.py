@@ -8,6 +8,7 @@ import pytest
 
 from support.files import REMOVE, SEED, actions, shared, sysctl
 from support.project import eventually
+from support.stacks import RENDERS
 from talos_tenants.late import b64
 from talos_tenants.live.client import Api, ApiError, secret_data
 from talos_tenants.manifests.objects import bare
@@ -18,15 +19,6 @@ from talos_tenants.yaml_text import dump, dump_all, load_all
 
 CLUSTER, STACK = "kubernetes-demo", "globex-demo"
 CERTIFICATE = ("cert-manager.io/v1", "Certificate")
-CASES = [
-    "01-default",
-    "02-explicit-resources",
-    "03-instance-types",
-    "04-gpu",
-    "05-kubelet-overrides",
-    "06-mirrors-image-factory",
-    "07-all-addons-oidc",
-]
 STAND_INS = {
     "PLACEHOLDER_TALOS_TOKEN": "aaaaaa.0123456789abcdef",
     "PLACEHOLDER_BOOTSTRAP_TOKEN\n": "bbbbbb.0123456789abcdef\n",
@@ -150,10 +142,10 @@ def project(new_project):
     return new_project("globex")
 
 
-@pytest.mark.parametrize("case", [*CASES[1:], "08-nodes-chart"])
+@pytest.mark.parametrize("case", [*RENDERS[1:], "08-nodes-chart"])
 def test_a_release_is_adopted_with_nothing_replaced(project, case):
     if case == "08-nodes-chart":
-        install(project, CASES[0])
+        install(project, RENDERS[0])
         install(project, case, "kubernetes-nodes-demo-extra")
     else:
         install(project, case)
@@ -181,7 +173,7 @@ def test_a_release_is_adopted_with_nothing_replaced(project, case):
 
 
 def test_adoption_checks_first_survives_interruption_and_can_be_undone(project, monkeypatch):
-    install(project, CASES[0])
+    install(project, RENDERS[0])
     before = lasting(project)
     write_stack(project)
 
@@ -236,7 +228,7 @@ def test_adoption_checks_first_survives_interruption_and_can_be_undone(project, 
 
 
 def test_an_adopted_identity_moves_to_a_seed(project):
-    install(project, CASES[0])
+    install(project, RENDERS[0])
     write_stack(project)
     project.ctl("import", "--adopt", STACK, "--yes")
     project.up(STACK)

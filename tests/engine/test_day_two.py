@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 from support.files import JOINING, REMOVE, SEED, SMALL, VM, actions
 from support.project import eventually, kill
@@ -73,8 +74,16 @@ def test_pools_wait_for_a_slow_control_plane_and_a_version_that_never_ran_can_be
     eventually(lambda: len(project.items("DataVolume")) == 2)
     assert project.get("KamajiControlPlane", "acme-a")["status"]["version"] == "v1.35.6"
     assert project.templates() == before
-    project.hold()
-    project.finish(process)
+    watch = ["tenantctl", "status", "acme-a", "--watch", "--format", "json"]
+    with subprocess.Popen(watch, cwd=project.root, env=project.env, stdout=subprocess.PIPE) as watcher:
+        reports = (json.loads(line)["stacks"][0] for line in watcher.stdout)
+        try:
+            assert sorted(image["ready"] for image in next(reports)["images"]) == [False, True]
+            project.hold()
+            project.finish(process)
+            assert any(report["ready"] for report in reports)
+        finally:
+            watcher.kill()
     assert project.templates()["acme-a-general"][1] == "v1.35.6"
 
     assert project.ctl("prune", "acme-a").stdout == ""
@@ -127,6 +136,11 @@ def test_a_pool_joins_from_another_stack_and_moves_there_and_back(project):
         project.up(taker)
         project.up(giver)
         assert project.templates() == before
+
+    # With no platform stack there is no admission guard, and the control plane must still survive.
+    assert "still has pools" in project.destroy("acme-a", ok=False)
+    assert project.get("KamajiControlPlane", "acme-a")
+    project.up("acme-a")
     project.destroy("acme-b")
     assert project.templates().keys() == {"acme-a-general"}
     project.assert_idle("acme-a", "--refresh")

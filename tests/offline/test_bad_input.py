@@ -86,6 +86,11 @@ MISTAKES = [
     (patch({"cluster": {"controlPlane": {"$patch": "delete"}}}), "cluster.talos.patches[0]", "may not touch"),
     (patch({"machine": {"sysctl": {"a": "1"}}}), "cluster.talos.patches[0]", "Did you mean sysctls?"),
     (patch({"machine": {"nodeTaints": {"a": "b"}}}), "cluster.talos.patches[0]", "the pool's taints"),
+    (
+        {"cluster.addons.cloudController.values.a.fromSecret": "a"},
+        "cluster.addons.cloudController.values",
+        "no place for a secret",
+    ),
     ({"cluster.addons.hami.enabled": True}, "cluster.addons.hami", "needs gpuOperator"),
     ({"cluster.addons.ingressNginx.enabled": True}, "cluster.addons.ingressNginx", "roles: [ingress-nginx]"),
     (volume(secret="acme-test-talos-ca"), f"{API}.extraVolumes[0].secret", "acme-test.extra"),

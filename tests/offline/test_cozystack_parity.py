@@ -5,21 +5,13 @@ import re
 import pytest
 
 from support.files import ROOT, shared
+from support.stacks import RENDERS
 from talos_tenants.backends.kubevirt.instance_types import COMMON
 from talos_tenants.late import fill
 from talos_tenants.spec.units import parse_bytes, quantity
 from talos_tenants.trees import differences, dig, dotted
 from talos_tenants.yaml_text import dump, load_all
 
-CASES = [
-    "01-default",
-    "02-explicit-resources",
-    "03-instance-types",
-    "04-gpu",
-    "05-kubelet-overrides",
-    "06-mirrors-image-factory",
-    "07-all-addons-oidc",
-]
 CLUSTER = "kubernetes-demo"
 PLACEHOLDERS = {
     "<secret:machine-token-1>": "PLACEHOLDER_TALOS_TOKEN",
@@ -72,7 +64,7 @@ def same_quantity(one, other):
         return False
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", RENDERS)
 def test_machine_configs_differ_only_where_the_docs_say(files, case):
     for name, pool in imported(files, case).pools.items():
         text = pool.redacted_config()
@@ -83,7 +75,7 @@ def test_machine_configs_differ_only_where_the_docs_say(files, case):
         assert {path.partition(".net.")[0] for path in paths} <= listed("Differences in the machine config")
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", RENDERS)
 def test_capacity_sizes_and_resources_agree(files, case):
     ours = {(item.kind, fill(item.name)): fill(item.body) for item in imported(files, case).objects()}
     compared = 0
@@ -103,7 +95,7 @@ def test_capacity_sizes_and_resources_agree(files, case):
     assert compared >= 4
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", RENDERS)
 def test_every_object_has_its_counterpart_or_a_listed_reason(files, case):
     ours = imported(files, case).objects()
     names = {(item.kind, fill(item.name)) for item in ours}
@@ -118,7 +110,7 @@ def test_every_object_has_its_counterpart_or_a_listed_reason(files, case):
 
 
 def test_a_nodes_release_becomes_a_stack_that_joins(files):
-    imported(files, CASES[0])
+    imported(files, RENDERS[0])
     values = shared("reference/renders/08-nodes-chart/values.yaml")
     import_values(files, values, "kubernetes-nodes-demo-extra", "globex-extra")
     kinds = {item.kind for item in files.fleet().plan("globex-extra").objects()}

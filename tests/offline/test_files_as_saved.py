@@ -37,6 +37,7 @@ SPELLINGS = {
     "quoted count": CLEAN.replace(": 2", ': "2"'),
     "bare date": CLEAN.replace('"', ""),
     "a date that Pulumi wrote back": CLEAN.replace("12-01", "12-01 00:00:00 +0000 UTC"),
+    "a date with slashes": CLEAN.replace("2026-12-01", "2026/12/1"),
     "anchors": CLEAN.replace("a:", "a: &pool").partition("    b:")[0] + "    b: {<<: *pool}\n",
     "an empty key": CLEAN + "      labels:\n      # team: shop\n",
 }
@@ -44,6 +45,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
 UNREADABLE = {
     "spaces, not tabs": CLEAN.replace("      ", "\t").encode(),
     "Save it as UTF-8": CLEAN.encode("cp1252"),
+    "they are Markdown": f"```yaml\n{CLEAN}```\n".encode(),
     "is repeated": CLEAN.replace("b:", "a:").encode(),
     "conflict markers": f"{CLEAN}<<<<<<< HEAD\n      replicas: 3\n=======\n>>>>>>> main\n".encode(),
     "no-break spaces": CLEAN.replace("    a:", "\u00a0\u00a0\u00a0\u00a0a:").encode(),

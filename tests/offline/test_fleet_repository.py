@@ -62,3 +62,12 @@ def test_the_schema_has_a_branch_for_each_backend_and_says_what_each_change_does
     fields = {path: value for path, value in walk(definitions) if len(path) == 3 and path[1] == "properties"}
     assert len(fields) > 150
     assert [path for path, field in fields.items() if "chang" not in field["description"].lower()] == []
+
+
+@pytest.mark.parametrize(
+    ("stack", "words"),
+    [("acme-a", "pulumi is not on PATH"), ("nobody", "no tenant"), ("acme-a/b", "only letters")],
+)
+def test_a_new_stack_that_fails_leaves_no_file(files, stack, words):
+    assert words in files.ctl("new", stack, status=1, env={"PATH": ""}).stderr
+    assert [path.name for path in files.stacks.iterdir()] == ["platform.yaml"]

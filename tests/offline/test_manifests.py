@@ -160,3 +160,14 @@ def test_a_class_places_the_control_plane_and_the_vms_and_spreads_each_by_its_ow
         {"cluster.x-k8s.io/deployment-name": "acme-test-general"},
     ]
     assert plan.record.protected
+
+
+def test_a_secret_value_goes_into_a_secret_and_its_hash_cannot_be_guessed_at(files):
+    plan = files.plan(SMALL, {"cluster.addons.cilium.values.password.fromSecret": "weak"})
+    (release,) = (
+        item.body for item in plan.objects() if (item.kind, item.name) == ("HelmRelease", "acme-test-cilium")
+    )
+    one, other = (fill(release, {"secrets.weak": "1234", "cluster-secret": salt}) for salt in "ab")
+    assert one["spec"]["valuesFrom"] == [{"kind": "Secret", "name": "acme-test-cilium-values"}]
+    assert "values" not in one["spec"]
+    assert one["metadata"]["annotations"] != other["metadata"]["annotations"]

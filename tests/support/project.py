@@ -24,9 +24,9 @@ from talos_tenants.manifests.profiles import (
     TALOS_BOOTSTRAP,
 )
 from talos_tenants.trees import dig, walk
+from talos_tenants_cli.sandbox.stand_ins import HOLD
 
 _numbers = itertools.count(1)
-HOLD = "talos-tenants.io/stand-ins"
 
 
 def eventually(condition, seconds=90):

@@ -75,3 +75,12 @@ EXPOSED = edited(SMALL, {"cluster.endpoint": LOAD_BALANCER})
 HYBRID = edited(
     EXPOSED, {"nodePools.burst": POOLS["cloud-talos-hetzner"], "nodePools.rack": POOLS["metal-talos"]}
 )
+RENDERS = [
+    "01-default",
+    "02-explicit-resources",
+    "03-instance-types",
+    "04-gpu",
+    "05-kubelet-overrides",
+    "06-mirrors-image-factory",
+    "07-all-addons-oidc",
+]

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from talos_tenants.spec.fields import (
+    GRANT,
     REQUIRED,
     Cidr,
     Globs,
@@ -19,7 +20,6 @@ from talos_tenants.spec.talos import Extension
 Arch = Literal["amd64", "arm64"]
 NEW_MACHINES = "A change reaches new machines only."
 NEW_POOL = "A change is refused: add a new pool instead."
-_GRANT = "A change only affects what policy allows."
 
 
 class BackendSettings(Model):
@@ -27,10 +27,10 @@ class BackendSettings(Model):
 
 
 class Grant(Model):
-    instance_types: Globs = setting(list, "The instance types that the tenant may use.", _GRANT)
-    custom_sizes: bool = setting(False, "Whether it may size nodes by `resources`.", _GRANT)
-    locations: Globs = setting(list, "The platform's locations that it may use.", _GRANT)
-    own_locations: bool = setting(False, "Whether it may bring accounts of its own, with any type.", _GRANT)
+    instance_types: Globs = setting(list, "The instance types that the tenant may use.", GRANT)
+    custom_sizes: bool = setting(False, "Whether it may size nodes by `resources`.", GRANT)
+    locations: Globs = setting(list, "The platform's locations that it may use.", GRANT)
+    own_locations: bool = setting(False, "Whether it may bring accounts of its own, with any type.", GRANT)
 
 
 class Image(Model):

@@ -23,6 +23,7 @@ from talos_tenants.manifests.workloads import KUBECONFIG_KEY
 from talos_tenants.spec.addons import Addon, Addons
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.references import with_slots
+from talos_tenants.talos.identity import CLUSTER_SECRET
 from talos_tenants.trees import Tree, compact, deep_merge, dig
 from talos_tenants.yaml_text import dump
 
@@ -55,6 +56,9 @@ def addon_problems(context: Context) -> Iterator[Problem]:
         yield Problem(
             (*_PATH, "snapshotCrds"), "Cozystack's CSI chart needs these. Enable them, or disable csi."
         )
+    if any(slots(with_slots(settings.cloud_controller.values))):
+        message = "these go into a ConfigMap, which is no place for a secret. Remove fromSecret."
+        yield Problem((*_PATH, "cloudController", "values"), message)
     ingress, here = settings.ingress_nginx, (*_PATH, "ingressNginx")
     if "ingressNginx" in enabled and ingress.expose == "loadBalancer":
         if "cloudController" not in enabled:
@@ -84,7 +88,8 @@ def _helm_release(stamp: Stamp, name: str, spec: Tree, values: Tree, after: list
         secret = f"{cluster}-{name}-values"
         objects.append(Object(key, stamp.secret(secret, {"values.yaml": Computed(values, dump)})))
         spec = {**spec, "valuesFrom": [{"kind": "Secret", "name": secret}]}
-        annotations, values = {"reconcile.fluxcd.io/requestedAt": hashed(values)}, {}
+        # Salted, or the hash would let anyone who sees a preview test guesses at a weak password.
+        annotations, values = {"reconcile.fluxcd.io/requestedAt": hashed([values, CLUSTER_SECRET])}, {}
     retry = {"remediation": {"retries": -1}}
     spec = {
         "releaseName": name,

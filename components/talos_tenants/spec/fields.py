@@ -26,6 +26,7 @@ from talos_tenants.spec.problems import suggestion
 ROLLS = "Changing it rolls nodes."
 IN_PLACE = "A change applies in place."
 REFUSED = "A change is refused."
+GRANT = "A change only affects what policy allows."
 NESTED = "Each setting in it says what a change does."
 REQUIRED: Any = PydanticUndefined
 
@@ -119,9 +120,9 @@ def _version(value: object) -> str:
 
 def _day(value: object) -> date:
     # Pulumi turns an unquoted date into a time at midnight, and writes that back to the file.
-    match = re.fullmatch(r"(\d{4}-\d\d-\d\d)([ T]00:00:00(Z| \+0000 UTC)?)?", str(value))
+    match = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([ T]00:00:00(Z| \+0000 UTC)?)?", str(value))
     try:
-        day = date.fromisoformat(match[1] if match else "")
+        day = date(*map(int, match.groups()[:3] if match else "000"))
     except ValueError:
         raise ValueError('not a date. Write it year first, like "2026-12-01".') from None
     if not 2000 <= day.year < 2200:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from talos_tenants.backends.registry import AnyGrants, AnyLocation
 from talos_tenants.spec.fields import (
+    GRANT,
     IN_PLACE,
     REFUSED,
     REQUIRED,
@@ -31,10 +32,10 @@ from talos_tenants.spec.fields import (
     Version,
     setting,
 )
+from talos_tenants.spec.problems import refuse, suggestion
 from talos_tenants.spec.talos import Extension, TalosSettings
 
 Profile = Literal["cozystack", "stock"]
-GRANT = "A change only affects what policy allows."
 
 
 class Sources(Model):
@@ -187,8 +188,14 @@ class PlatformFile(Model):
     def tenants_of(self, stack: str) -> list[str]:
         return [name for name, tenant in self.tenants.items() if granted(stack, tenant.stacks)]
 
-    def context_of(self, management_cluster: str) -> str:
-        return self.management_clusters[management_cluster].context or management_cluster
+    def management_cluster(self, name: str) -> ManagementCluster:
+        if name not in self.management_clusters:
+            way_out = suggestion(name, self.management_clusters)
+            raise refuse(f"the platform file has no management cluster {name}. {way_out}")
+        return self.management_clusters[name]
+
+    def context_of(self, name: str) -> str:
+        return self.management_cluster(name).context or name
 
 
 def granted(name: str, globs: list[str]) -> bool:

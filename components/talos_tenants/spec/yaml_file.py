@@ -190,6 +190,8 @@ def _syntax_error(text: str, error: yaml.YAMLError) -> _Unreadable:
         way_out = "Indent with spaces, not tabs."
     elif source.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n<<<<<<< " in text:
         way_out = "Finish the merge: the file has conflict markers."
+    elif source.lstrip().startswith("```"):
+        way_out = "Remove the ``` lines: they are Markdown."
     elif "\u00a0" in text:
         way_out = "The file has no-break spaces. Replace them with ordinary ones."
     else:

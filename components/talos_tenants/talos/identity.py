@@ -12,6 +12,7 @@ LIFETIME = timedelta(days=3650)
 KUBERNETES_CA = Slot("kubernetes-ca", secret=False)
 SERVICE_ADDRESS = Slot("service-address", secret=False)
 CLUSTER_UID = Slot("cluster-uid", secret=False)
+CLUSTER_SECRET = Slot("cluster-secret")
 ADMIN_KUBECONFIG = Slot("admin-kubeconfig")
 
 CA_BUNDLE = Slot("talos-ca-bundle", secret=False)
@@ -86,7 +87,7 @@ class PkiState:
             machine_token=Slot(f"machine-token-{self.machine_token}"),
             bootstrap_token=Slot(f"bootstrap-token-{self.bootstrap_token}"),
             cluster_id=Slot("cluster-id"),
-            cluster_secret=Slot("cluster-secret"),
+            cluster_secret=CLUSTER_SECRET,
         )
 
 

@@ -1,73 +1,39 @@
-"""Releases a cluster from Helm and Flux, or gives it back. Nothing is ever uninstalled.
+"""Releases a cluster from Helm and Flux. Nothing is ever uninstalled."""
 
-Each step looks at what is there before it writes, so a run that was cut short can be repeated.
-"""
-
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
-from http import HTTPStatus
 
 from talos_tenants.late import fill
-from talos_tenants.live.client import SECRET, ApiError, Kind
+from talos_tenants.live.client import SECRET
 from talos_tenants.live.deployed import Deployed, recorded
 from talos_tenants.live.preflight import HELM_RELEASE
-from talos_tenants.manifests.objects import CLUSTER, FIELD_MANAGER, OWNER, RECORD, STACK, Stamp
+from talos_tenants.manifests.objects import FIELD_MANAGER, OWNER, RECORD, Stamp
 from talos_tenants.manifests.profiles import FLUX_HELM
 from talos_tenants.plan.stack import StackPlan
-from talos_tenants.spec.problems import Problem, Refused, listing, refuse
+from talos_tenants.spec.problems import Problem, Refused, refuse
 from talos_tenants.talos.certificates import KeyPair
 from talos_tenants.trees import Tree, deep_merge, differences, dig, dotted
 from talos_tenants_cli.adoption import backup
 from talos_tenants_cli.adoption.release import deployments_of, releases_of, rolling_fields
+from talos_tenants_cli.adoption.steps import ROLE, Step, find_live, kind_of, label_of
 
 _HELM_MANAGERS = ("helm", "helm-controller")
 _HELM_LABELS = ("helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace")
 _REISSUERS = ("Certificate", "Issuer")
 _PKI_SECRETS = ("talos-ca", "talos-tls-cert", "talos-secrets")
-_ROLE = "talos-tenants.io/adoption-role"
-"""In the backup only: `flux` for a release's HelmRelease, `helm` for its history."""
-
-
-@dataclass(frozen=True)
-class Step:
-    description: str
-    act: Callable[[], object]
-
-    def take(self) -> None:
-        """Again if a controller wrote the object between our read and our write."""
-        for attempts_left in reversed(range(5)):
-            try:
-                self.act()
-                return
-            except ApiError as error:
-                if error.status != HTTPStatus.CONFLICT or not attempts_left:
-                    raise
-
-
-def _kind(body: Tree) -> Kind:
-    return body["apiVersion"], body["kind"]
-
-
-def _label(body: Tree) -> str:
-    return f"{body['kind']}/{fill(body['metadata']['name'])}"
-
-
-def _find(deployed: Deployed, body: Tree) -> Tree | None:
-    return deployed.get(_kind(body), body["metadata"]["name"])
 
 
 def _mismatches(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
     """Whatever would make the first `up` replace a node or lose data."""
     again, name = "Import from the live release again, and adopt that.", plan.record.name
-    planned = {_label(item.body): fill(item.body) for item in plan.objects()}
+    planned = {label_of(item.body): fill(item.body) for item in plan.objects()}
     live = deployments_of(deployed, name)
     for pool, deployment in live.items():
         if pool not in plan.pools:
             yield Problem(("nodePools",), f"the live pool {pool} is not in the stack. {again}")
             continue
         for path, _, _ in differences(
-            rolling_fields(deployment), rolling_fields(planned[_label(deployment)])
+            rolling_fields(deployment), rolling_fields(planned[label_of(deployment)])
         ):
             yield Problem(
                 ("nodePools", pool),
@@ -101,29 +67,29 @@ def _survey(deployed: Deployed, cluster: str) -> list[Tree]:
     found: dict[str, Tree] = {}
     for release in releases_of(deployed, cluster):
         flux = deployed.get((FLUX_HELM, "HelmRelease"), release.name)
-        found |= {_label(flux): {**flux, _ROLE: "flux"}} if flux else {}
-        found |= {_label(secret): {**secret, _ROLE: "helm"} for secret in release.history}
+        found |= {label_of(flux): {**flux, ROLE: "flux"}} if flux else {}
+        found |= {label_of(secret): {**secret, ROLE: "helm"} for secret in release.history}
         for body in release.objects:
             # Cluster-scoped objects are not found in the namespace, and stay as they are.
             if dig(body, "metadata", "namespace") in (None, deployed.site.namespace) and (
-                live := _find(deployed, body)
+                live := find_live(deployed, body)
             ):
-                found[_label(live)] = live
+                found[label_of(live)] = live
     extra = [deployed.get(SECRET, f"{cluster}-{suffix}") for suffix in _PKI_SECRETS]
     for deployment in deployments_of(deployed, cluster).values():
         reference = deployment["spec"]["template"]["spec"]["bootstrap"]["configRef"]
-        extra.append(deployed.get(_kind(reference), reference["name"]))
-    return list((found | {_label(body): body for body in extra if body}).values())
+        extra.append(deployed.get(kind_of(reference), reference["name"]))
+    return list((found | {label_of(body): body for body in extra if body}).values())
 
 
 def _orphan_flux(deployed: Deployed, body: Tree) -> None:
-    if _find(deployed, body):
+    if find_live(deployed, body):
         deployed.api.patch(body, {"spec": {"suspend": True}})
         deployed.api.patch(body, {"metadata": {"finalizers": None}})
-        live = _find(deployed, body) or {}
+        live = find_live(deployed, body) or {}
         if dig(live, "metadata", "finalizers") or not dig(live, "spec", "suspend"):
             raise refuse(
-                f"something keeps resuming {_label(body)}, and deleting it would uninstall. "
+                f"something keeps resuming {label_of(body)}, and deleting it would uninstall. "
                 "Stop that, and run again."
             )
         # Only as it was just seen, with no finalizer to start an uninstall.
@@ -133,13 +99,13 @@ def _orphan_flux(deployed: Deployed, body: Tree) -> None:
         }
         deployed.api.request(
             "DELETE",
-            deployed.api.path(_kind(body), deployed.site.namespace, body["metadata"]["name"]),
+            deployed.api.path(kind_of(body), deployed.site.namespace, body["metadata"]["name"]),
             unchanged,
         )
 
 
 def _take(deployed: Deployed, plan: StackPlan, body: Tree, *, managed: bool) -> None:
-    if not (live := _find(deployed, body)):
+    if not (live := find_live(deployed, body)):
         return
     stamp, metadata = Stamp(deployed.site, plan.record.name), live["metadata"]
     record = {RECORD: plan.record.to_json()} if body["kind"] == "Cluster" and not recorded(live) else {}
@@ -206,80 +172,22 @@ def adoption(deployed: Deployed, plan: StackPlan) -> list[Step]:
         ]
     )
     steps += [
-        Step(f"suspend and orphan {_label(b)}", partial(_orphan_flux, deployed, b))
+        Step(f"suspend and orphan {label_of(b)}", partial(_orphan_flux, deployed, b))
         for b in objects
-        if b.get(_ROLE) == "flux"
+        if b.get(ROLE) == "flux"
     ]
-    planned = {_label(item.body) for item in plan.objects()}
+    planned = {label_of(item.body) for item in plan.objects()}
     for body in objects:
-        if _ROLE not in body and body["kind"] not in (*_REISSUERS, "Job"):
-            managed = _label(body) in planned
-            what = f"take over {_label(body)}" if managed else f"keep {_label(body)} as it is, outside Helm"
+        if ROLE not in body and body["kind"] not in (*_REISSUERS, "Job"):
+            managed = label_of(body) in planned
+            what = (
+                f"take over {label_of(body)}" if managed else f"keep {label_of(body)} as it is, outside Helm"
+            )
             steps.append(Step(what, partial(_take, deployed, plan, body, managed=managed)))
     for body in objects:
-        if body["kind"] in (*_REISSUERS, "Job") or body.get(_ROLE) == "helm":
+        if body["kind"] in (*_REISSUERS, "Job") or body.get(ROLE) == "helm":
             why = (
                 "so that the CA is never reissued" if body["kind"] in _REISSUERS else "which only Helm needs"
             )
-            steps.append(Step(f"delete {_label(body)}, {why}", partial(deployed.api.delete, body)))
+            steps.append(Step(f"delete {label_of(body)}, {why}", partial(deployed.api.delete, body)))
     return steps
-
-
-def _restore(deployed: Deployed, saved: Tree) -> None:
-    content = {key: value for key, value in saved.items() if key not in (_ROLE, "status", "metadata")}
-    marks = {
-        key: saved["metadata"].get(key)
-        for key in ("name", "namespace", "labels", "annotations", "managedFields")
-    }
-    if live := _find(deployed, saved):
-        if saved["kind"] == "MachineDeployment":
-            content["spec"] = {**content["spec"], "replicas": live["spec"].get("replicas")}
-        path = deployed.api.path(_kind(saved), deployed.site.namespace, marks["name"])
-        deployed.api.request(
-            "PUT", path, {**content, "metadata": {**live["metadata"], **marks}}, fieldManager="tenantctl"
-        )
-    else:
-        deployed.api.create({**content, "metadata": marks})
-    # That write made us an owner of fields, and Helm's next upgrade would conflict with us.
-    deployed.api.patch(saved, {"metadata": {"managedFields": marks["managedFields"]}}, manager="tenantctl")
-
-
-def way_back(deployed: Deployed, plan: StackPlan) -> list[Step]:
-    cluster = plan.record.name
-    saved = backup.load(deployed, cluster)
-    if saved is None:
-        raise refuse(
-            f"{cluster} has no saved release: it was not adopted, or is already back. Nothing was written."
-        )
-    then = {_label(body): body for body in saved}
-    live = {_label(item): rolling_fields(item) for item in deployments_of(deployed, cluster).values()}
-    moved = [
-        label
-        for label in {*live, *then}
-        if label.startswith("MachineDeployment/")
-        and live.get(label) != (label in then and rolling_fields(then[label]))
-    ]
-    plane, record = deployed.get("KamajiControlPlane", cluster), recorded(deployed.get("Cluster", cluster))
-    if dig(plane, "spec", "version") != then[f"KamajiControlPlane/{cluster}"]["spec"]["version"]:
-        moved.append("the control plane's version")
-    if record and (record.pki.stage or record.pki.ca > 1):
-        moved.append("the Talos CA")
-    if moved:
-        raise refuse(
-            f"{listing(moved)} changed since the adoption, so going back would roll or lose nodes. "
-            "Revert that first."
-        )
-
-    # Flux comes last, when all that it will look at is back.
-    order = sorted(
-        (body for body in saved if body["kind"] != "Job"), key=lambda body: body.get(_ROLE) == "flux"
-    )
-    steps = [Step(f"restore {_label(body)}", partial(_restore, deployed, body)) for body in order]
-    own = f"{CLUSTER}={cluster},{STACK}={Stamp(deployed.site, cluster).labels[STACK]}"
-    for kind in dict.fromkeys(_kind(item.body) for item in plan.objects()):
-        added = [item for item in deployed.items(kind, own) if _label(item) not in then]
-        steps += [
-            Step(f"delete {_label(item)}, which Helm never had", partial(deployed.api.delete, item))
-            for item in added
-        ]
-    return [*steps, Step("discard the backup", partial(backup.discard, deployed, cluster))]

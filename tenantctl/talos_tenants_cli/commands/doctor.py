@@ -8,18 +8,14 @@ import click
 from talos_tenants.live.client import Api
 from talos_tenants.live.fitness import Examination, Finding
 from talos_tenants.spec.platform import PlatformFile
-from talos_tenants.spec.problems import Refused, printable, refuse, suggestion
+from talos_tenants.spec.problems import Refused, printable
 from talos_tenants_cli.options import Folder, format_option, with_folder
 
 
 def _examine(platform: PlatformFile, name: str) -> list[Finding]:
-    if name not in platform.management_clusters:
-        raise refuse(
-            f"the platform file has no management cluster {name}. "
-            f"{suggestion(name, platform.management_clusters)}"
-        )
+    context = platform.context_of(name)
     try:
-        return list(Examination(Api.connect(platform.context_of(name)), platform, name).run())
+        return list(Examination(Api.connect(context), platform, name).run())
     except Refused as refused:
         return [Finding("connection", "failed", refused.problems[0].message)]
 

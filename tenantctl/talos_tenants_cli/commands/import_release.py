@@ -9,7 +9,9 @@ from talos_tenants.plan.fleet import Fleet, on_disk
 from talos_tenants.spec.problems import Refused, listing, printable, refuse
 from talos_tenants.spec.yaml_file import PREFIX, YamlFile
 from talos_tenants.yaml_text import dump
-from talos_tenants_cli.adoption import handover, stack_file
+from talos_tenants_cli.adoption import stack_file
+from talos_tenants_cli.adoption.handover import adoption
+from talos_tenants_cli.adoption.way_back import way_back
 from talos_tenants_cli.commands.new import SCHEMA_LINE
 from talos_tenants_cli.options import Folder, connect, with_folder
 
@@ -68,7 +70,7 @@ def _hand_over(folder: Folder, stack: str, *, back: bool, act: bool) -> None:
     fleet, name = folder.open_one(stack)
     plan, deployed = fleet.plan(name), connect(fleet, name)
     try:
-        steps = (handover.way_back if back else handover.adoption)(deployed, plan)
+        steps = (way_back if back else adoption)(deployed, plan)
     except Refused as refused:
         raise Refused(fleet.locate(name, refused.problems)) from None
     for step in steps:

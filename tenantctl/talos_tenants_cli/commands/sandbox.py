@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from talos_tenants.spec.problems import refuse, suggestion
 from talos_tenants_cli.options import Folder, with_folder
 from talos_tenants_cli.sandbox.cluster import Sandbox
 
@@ -41,11 +40,6 @@ def up(folder: Folder, name: str | None, crds: Path | None, cluster_api: bool, d
     """Start the sandbox, or whatever part of it has stopped."""
     platform = folder.open()[0].platform
     name = name or next(iter(platform.management_clusters))
-    if name not in platform.management_clusters:
-        raise refuse(
-            f"the platform file has no management cluster {name}. "
-            f"{suggestion(name, platform.management_clusters)}"
-        )
     Sandbox(directory).up(
         platform, name, crds, lambda step: click.echo(f"{step}...", err=True), cluster_api=cluster_api
     )

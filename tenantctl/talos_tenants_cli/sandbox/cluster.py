@@ -92,7 +92,7 @@ class Sandbox:
         *,
         cluster_api: bool = False,
     ) -> None:
-        profile = platform.management_clusters[name].profile
+        profile = platform.management_cluster(name).profile
         if cluster_api and not (profile == "stock" and crd_folder):
             raise refuse(
                 "real Cluster API needs the stock profile and its providers' schemas. "
