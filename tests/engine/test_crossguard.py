@@ -2,7 +2,7 @@
 
 import re
 
-from support.files import REMOVE, SMALL, VM, read, shared
+from support.files import REMOVE, ROOT, SMALL, VM, read, shared
 from support.stacks import HYBRID
 from talos_tenants_policy.rules import RULES
 
@@ -29,9 +29,9 @@ def verdicts(output, level):
     return set(re.findall(rf"\[{level}\]\s+(?:talos-tenants v\S+\s+)?([-a-z]+)", output))
 
 
-def hand_write(project, *lines):
-    with (project.root / "__main__.py").open("a") as program:
-        program.write(HAND_WRITTEN.format(namespace=project.namespace) + "\n".join(lines))
+def hand_write(project, line):
+    program = (ROOT / "__main__.py").read_text() + HAND_WRITTEN.format(namespace=project.namespace)
+    (project.root / "__main__.py").write_text(program + line)
 
 
 def test_a_forbidden_class_is_stopped_before_anything_is_made(new_project):
@@ -105,16 +105,12 @@ def test_hand_written_objects_are_judged_too(project):
     assert "scheduling-class-allowed" in project.up("acme-a", None, *POLICY, ok=False)
     assert project.get("KubevirtMachineTemplate", "sneaky") is None
     machines = {"clusterName": "acme-a", "replicas": 50, "selector": {}, "template": {"spec": {}}}
-    hand_write(
-        project,
-        f'template("bent", vm({{**{general}, "tolerations": [{{"operator": "Exists"}}]}}))',
-        'template("bare", vm({}))',
-        f'template("abroad", vm({general}), "default")',
-        f'write("many", "cluster.x-k8s.io/v1beta2", "MachineDeployment", {machines})',
-    )
-    found = verdicts(project.pulumi("acme-a", "preview", *POLICY, ok=False), "mandatory")
-    assert found == {
-        "tenant-namespace",
-        "tenant-quota",
-        *(f"scheduling-class-{x}" for x in ("allowed", "intact", "required")),
-    }
+    # One at a time, because the engine stops at the first object that is refused.
+    for rule, line in {
+        "scheduling-class-intact": f'template("bent", vm({{**{general}, "tolerations": [{{}}]}}))',
+        "scheduling-class-required": 'template("bare", vm({}))',
+        "tenant-namespace": f'template("abroad", vm({general}), "default")',
+        "tenant-quota": f'write("many", "cluster.x-k8s.io/v1beta2", "MachineDeployment", {machines})',
+    }.items():
+        hand_write(project, line)
+        assert verdicts(project.pulumi("acme-a", "preview", *POLICY, ok=False), "mandatory") == {rule}
