@@ -6,15 +6,15 @@ They are resource rules, because stack rules run after the writes. The whole pla
 
 import gc
 import json
-import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 from pulumi_policy import (
     EnforcementLevel,
+    Policy,
     PolicyPack,
     ReportViolation,
     ResourceValidationArgs,
@@ -24,7 +24,7 @@ from pulumi_policy.proxy import UNKNOWN_STRING_VALUE
 
 from talos_tenants.late import Computed, Slot
 from talos_tenants.plan.fleet import Fleet
-from talos_tenants.plan.stack import StackPlan
+from talos_tenants.spec.platform import PolicySettings
 from talos_tenants.spec.problems import Problem, Refused, printable
 from talos_tenants.spec.stack import StackConfig
 from talos_tenants.trees import Tree, dig
@@ -34,6 +34,7 @@ from talos_tenants_policy.rules import RULES
 
 TENANT = "talos-tenants:index:Tenant"
 INVALID = "invalid-setting"
+EXEMPT = "exempt"
 
 
 def _plain(value: Any) -> Any:
@@ -58,19 +59,17 @@ def _is_planned(planned: Any, found: Any) -> bool:
 class Judge:
     """One run's verdicts. CrossGuard asks once per rule, and a resource is judged at the first asking."""
 
-    def __init__(self, stacks: Path, stack: str) -> None:
-        self.stack, self.lock = stack, threading.Lock()
-        self.plan: StackPlan | None = None
+    def __init__(self, stacks: Path) -> None:
+        self.stack, self.lock = "", threading.Lock()
         self.planned: dict[str, list[Tree]] = {}
         self.hand_written: dict[str, Tree] = {}
         self.verdicts: dict[str, list[Problem]] = {}
         self.checker: Checker | None = None
         self.broken: list[Problem] = []
         try:
-            self.checker = Checker(fleet := Fleet.around(stacks))
-            self.is_platform = not fleet.platform.tenants_of(stack) and fleet.is_platform_stack(stack)
+            self.checker = Checker(Fleet.around(stacks))
         except Refused as refused:
-            self.checker, self.broken = None, refused.problems
+            self.broken = refused.problems
 
     def judge(self, urn: str, kind: str, props: Tree) -> None:
         with self.lock:
@@ -82,7 +81,13 @@ class Judge:
     def _judge(self, urn: str, kind: str, props: Tree) -> list[Problem]:
         if self.checker is None:
             return self.broken
-        if self.is_platform:
+        # From the URN, because not every engine tells a pack its stack in the environment.
+        self.stack, fleet = urn.removeprefix("urn:pulumi:").partition("::")[0], self.checker.fleet
+        if (
+            self.stack in fleet.sources
+            and fleet.is_platform_stack(self.stack)
+            and not fleet.platform.tenants_of(self.stack)
+        ):
             return []
         if kind == TENANT:
             return self._judge_tenant(self.checker, props)
@@ -101,14 +106,10 @@ class Judge:
         fleet = checker.fleet
         foreign = fleet.config(self.stack).foreign if self.stack in fleet.sources else ()
         passed = [key for key in props.get("foreign", ()) if key not in foreign]
-        self.plan = fleet.plan(
-            self.stack, StackConfig(json.loads(props["settings"]), foreign=(*foreign, *passed))
-        )
-        for item in self.plan.objects():
+        plan = fleet.plan(self.stack, StackConfig(json.loads(props["settings"]), foreign=(*foreign, *passed)))
+        for item in plan.objects():
             self.planned.setdefault(item.kind, []).append(item.body)
-        return fleet.locate(
-            self.stack, [*checker.judge_plan(self.plan), *checker.judge_among_others(self.stack)]
-        )
+        return fleet.locate(self.stack, [*checker.judge_plan(plan), *checker.judge_among_others(self.stack)])
 
     def _judge_hand_written(self, checker: Checker, urn: str, body: Tree) -> list[Problem]:
         review = checker.review(self.stack)
@@ -136,30 +137,36 @@ class Judge:
 
 def serve(stacks: Path) -> None:
     """`stacks` is the folder of the stack files and the platform file."""
-    judge = Judge(stacks, os.environ.get("PULUMI_STACK", ""))
+    judge = Judge(stacks)
+    settings = judge.checker.fleet.platform.policy if judge.checker else PolicySettings()
+    levels = {rule.name: settings.levels.get(rule.name, rule.level) for rule in RULES}
+    # What was imported lives until exit, so the collector need not walk it again.
     gc.freeze()
-    names = {rule.name for rule in RULES}
 
-    def reporter(name: str) -> Callable[[ResourceValidationArgs, ReportViolation], None]:
+    def policy_of(problem: Problem) -> str:
+        # A policy's level is fixed before the stack is known, so an exempt violation needs its own policy.
+        return (
+            INVALID
+            if problem.rule not in levels
+            else problem.rule
+            if problem.level == levels[problem.rule]
+            else EXEMPT
+        )
+
+    def policy(name: str, description: str, level: str) -> Policy:
         def validate(args: ResourceValidationArgs, report: ReportViolation) -> None:
             if name == INVALID or args.urn not in judge.verdicts:
                 judge.judge(args.urn, args.resource_type, _plain(args.props))
             for problem in judge.verdicts[args.urn]:
-                if (problem.rule if problem.rule in names else INVALID) == name:
+                if policy_of(problem) == name:
                     place = f"{Path(problem.file).name}:{problem.line}: " if problem.file else ""
-                    report(printable(place + problem.summary), None)
+                    rule = "" if problem.rule == name else f" [{problem.rule}]"
+                    report(printable(place + problem.summary + rule), None)
 
-        return validate
+        return ResourceValidationPolicy(name, description, validate, EnforcementLevel(level))
 
-    policies: list[Any] = [
-        ResourceValidationPolicy(
-            INVALID, "The files can be read and judged.", reporter(INVALID), EnforcementLevel.MANDATORY
-        )
-    ]
-    for rule in RULES:
-        level = judge.checker.level(rule, judge.stack) if judge.checker else rule.level
-        enforcement = EnforcementLevel(level or "disabled")
-        policies.append(
-            ResourceValidationPolicy(rule.name, rule.description, reporter(rule.name), enforcement)
-        )
+    policies = [policy(INVALID, "The files can be read and judged.", "mandatory")]
+    policies += [policy(rule.name, rule.description, levels[rule.name]) for rule in RULES]
+    if settings.exemptions:
+        policies.append(policy(EXEMPT, "The platform file exempts this stack, for now.", "advisory"))
     PolicyPack("talos-tenants", policies)

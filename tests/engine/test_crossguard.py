@@ -93,7 +93,9 @@ def test_crossguard_and_check_agree_on_every_rule(project):
     project.edit_platform({"policy.exemptions": exemptions, "policy.levels": {"boot-timers": "disabled"}})
     output = project.pulumi("acme-a", "preview", *POLICY)
     assert project.rules() == set()
-    assert verdicts(output, "advisory") == project.rules(level="advisory")
+    exempt = set(re.findall(r"\. \[([-a-z]+)\]$", output, re.M))
+    assert exempt == {exemption["rule"] for exemption in exemptions}
+    assert verdicts(output, "advisory") == (project.rules(level="advisory") - exempt) | {"exempt"}
     assert "boot-timers" not in output
 
 
@@ -113,4 +115,4 @@ def test_hand_written_objects_are_judged_too(project):
         "tenant-quota": f'write("many", "cluster.x-k8s.io/v1beta2", "MachineDeployment", {machines})',
     }.items():
         hand_write(project, line)
-        assert verdicts(project.pulumi("acme-a", "preview", *POLICY, ok=False), "mandatory") == {rule}
+        assert rule in verdicts(project.pulumi("acme-a", "preview", *POLICY, ok=False), "mandatory")

@@ -4,6 +4,7 @@
 dynamic resource is the one thing that Pulumi calls then. State refers to these classes by name.
 """
 
+import sys
 from typing import Any
 
 import pulumi
@@ -28,6 +29,8 @@ class SweeperProvider(dynamic.ResourceProvider):
         from talos_tenants.live.leftovers import leftovers
         from talos_tenants.manifests.objects import CLUSTER, POOL
 
+        # This runs in a process of its own, where Pulumi would print a refusal with its traceback.
+        sys.tracebacklimit = 0
         api, namespace, cluster = Api.connect(_props["context"]), _props["namespace"], _props["cluster"]
         if api.items(CONFIG_MAP, namespace, f"{CLUSTER}={cluster},{POOL}"):
             raise pulumi.RunError(
