@@ -23,7 +23,7 @@ PolicyPack("empty", [ResourceValidationPolicy("nothing", "Does nothing.", lambda
 def _compare(ours: Path, baseline: Path, crowded: Path, env: Mapping[str, str]) -> None:
     for work, flags in (("idle `preview`", []), ("idle `preview` with policy", ["--policy-pack", "policy"])):
         command = ["pulumi", "preview", "--expect-no-changes", "--non-interactive", *flags]
-        rounds = [[once(command, folder, env) for folder in (ours, baseline, crowded)] for _ in range(5)]
+        rounds = [[once(command, folder, env) for folder in (ours, baseline, crowded)] for _ in range(11)]
         alone, plain, among = (typical(costs).wall for costs in zip(*rounds, strict=True))
         report(f"{work}, 3 pools", alone, "s", plain, "one ConfigMap", 1.5)
         report(f"{work}, among 1,000 stacks", among, "s", alone, "its tenant alone", 1.1)

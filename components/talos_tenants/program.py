@@ -1,6 +1,5 @@
 """The Pulumi program: reads the stack's config, builds the tenant and exports its outputs."""
 
-import gc
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -47,8 +46,6 @@ def _engine_config(fleet: Fleet, stack: str) -> tuple[StackConfig, dict[str, str
 
 def run(stacks: Path, name: str = "tenant", opts: pulumi.ResourceOptions | None = None) -> None:
     """`stacks` is the folder of the stack files and the platform file."""
-    # What was imported lives until exit, so the collector need not walk it again.
-    gc.freeze()
     stack = pulumi.get_stack()
     with reported():
         fleet = Fleet.around(stacks)

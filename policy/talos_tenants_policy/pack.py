@@ -140,7 +140,8 @@ def serve(stacks: Path) -> None:
     judge = Judge(stacks)
     settings = judge.checker.fleet.platform.policy if judge.checker else PolicySettings()
     levels = {rule.name: settings.levels.get(rule.name, rule.level) for rule in RULES}
-    # What was imported lives until exit, so the collector need not walk it again.
+
+    # What is loaded by now lives until exit, so the collector need not walk it for each resource.
     gc.freeze()
 
     def policy_of(problem: Problem) -> str:

@@ -1,14 +1,13 @@
 """The entry point. A command's module is imported only when it is run, which keeps start-up short."""
 
-import gc
 import os
 import sys
-from importlib import import_module
 from typing import Any
 
 import click
 
 from talos_tenants.spec.problems import Refused, printable
+from talos_tenants.startup import import_for_good
 
 COMMANDS = [
     "init",
@@ -35,11 +34,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = import_module(
+        module = import_for_good(
             f"talos_tenants_cli.commands.{'import_release' if cmd_name == 'import' else cmd_name}"
         )
-        # What was imported lives until exit, so the collector need not walk it again.
-        gc.freeze()
         command: click.Command = module.command
         return command
 

@@ -137,8 +137,8 @@ class Sandbox:
         for body in _furniture(platform, name):
             api.apply(body, "sandbox")
         say(
-            "Starting stand-ins for Kamaji, KubeVirt, CDI and Flux"
-            + (", and the real Cluster API" if manager else " and Cluster API")
+            f"Starting {'the real' if manager else 'a stand-in'} Cluster API, and stand-ins for "
+            "the providers and Flux"
         )
         self._start_controllers(server, settings, manager)
         ca = (self.folder / "ca.crt").read_text()
