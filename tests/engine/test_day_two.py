@@ -56,7 +56,7 @@ def test_pools_wait_for_a_slow_control_plane_and_a_version_that_never_ran_can_be
     output = project.up(
         "acme-a", {"cluster.kubernetesVersion": "v1.35.6", "cluster.readyTimeout": "2s"}, ok=False
     )
-    assert "v1.35.6" in output
+    assert "waiting for the control plane to run Kubernetes v1.35.6" in output
     assert project.templates() == before
     assert "v1.34.9 → v1.35.6" in project.ctl("status", "acme-a").stdout
     assert project.rolled_by("acme-a", OLD) == set()

@@ -95,6 +95,20 @@ class Registrar:
             protect=True if self.protect and item.irreplaceable else None,
             retain_on_delete=True if item.retained or self.handed_over else None,
         )
-        return Resource(
+        resource = Resource(
             f"{self.name}-{item.key}", item.body["apiVersion"], item.kind, bind(item.body, inputs), opts
         )
+        if item.awaited and not pulumi.runtime.is_dry_run():
+            self._announce(item.awaited, resource)
+        return resource
+
+    def _announce(self, awaited: str, resource: Resource) -> None:
+        """On the component's row, since the provider shows only the JSONPath that it waits for."""
+
+        def say(text: str) -> None:
+            pulumi.log.info(text, self.parent, ephemeral=True)
+
+        earlier: pulumi.Output[Any] = pulumi.Output.all(*self.after)
+        begun = earlier.apply(lambda resources: pulumi.Output.all(*(each.urn for each in resources)))
+        begun.apply(lambda _: say(f"waiting for {awaited}; `tenantctl status` shows progress"))
+        resource.id.apply(lambda _: say("ready"))

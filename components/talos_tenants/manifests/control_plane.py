@@ -263,4 +263,5 @@ def kamaji_control_plane(
         annotations=annotations,
         spec=compact(spec),
     )
-    return Object("control-plane", body, Stage.MAIN, irreplaceable=True)
+    awaited = f"the control plane to run Kubernetes {version}"
+    return Object("control-plane", body, Stage.MAIN, irreplaceable=True, awaited=awaited)

@@ -50,6 +50,8 @@ class Object:
     """It outlives its place in the stack."""
     named_by_content: bool = False
     """Its spec never changes, and any stack that declares it declares the same thing."""
+    awaited: str | None = None
+    """In words, what its `waitFor` annotation waits for."""
 
     @property
     def kind(self) -> str:
@@ -105,11 +107,11 @@ class Stamp:
         encoded_data = {key: encoded(value) for key, value in data.items()}
         return self.body("v1", "Secret", name, type=kind, data=encoded_data, **more)
 
-    def retained(self, key: str, body: Tree, cluster_api: str) -> Object:
+    def retained(self, key: str, body: Tree, cluster_api: str, awaited: str | None = None) -> Object:
         """Kept, since a MachineSet may still need it. Kubernetes deletes it with the Cluster."""
         owner = {"apiVersion": cluster_api, "kind": "Cluster", "name": self.cluster, "uid": CLUSTER_UID}
         body["metadata"]["ownerReferences"] = [owner]
-        return Object(key, body, Stage.INPUTS, retained=True, named_by_content=True)
+        return Object(key, body, Stage.INPUTS, retained=True, named_by_content=True, awaited=awaited)
 
 
 def wait_for(expression: str, seconds: int) -> dict[str, str]:

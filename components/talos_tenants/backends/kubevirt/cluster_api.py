@@ -107,7 +107,8 @@ def machine_deployment(
     body = stamp.body(
         profile.cluster_api, "MachineDeployment", pool.full_name, annotations=annotations, spec=compact(spec)
     )
-    return Object("machines", body, Stage.MAIN)
+    awaited = f"every node of {pool.name} to be ready and up to date" if waits else None
+    return Object("machines", body, Stage.MAIN, awaited=awaited)
 
 
 def health_check(stamp: Stamp, pool: Pool[KubevirtSettings]) -> list[Object]:

@@ -27,7 +27,10 @@ def image_of(pool: VmPool) -> tuple[Tree, list[Object]]:
     # Several stacks may declare it, so it is the cluster's and no pool's.
     stamp = Stamp(pool.site, pool.cluster.name, pool.cluster.stack)
     body = images.data_volume(stamp, name, url, wanted_class)
-    volume = stamp.retained(name.rpartition("-")[2], body, PROFILES[pool.cluster.profile].cluster_api)
+    awaited = f"the download of Talos {pool.schematic.version}"
+    volume = stamp.retained(
+        name.rpartition("-")[2], body, PROFILES[pool.cluster.profile].cluster_api, awaited
+    )
     return {"namespace": pool.site.namespace, "name": name}, [volume]
 
 
