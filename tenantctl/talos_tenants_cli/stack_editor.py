@@ -1,6 +1,7 @@
 """Edits a stack file, and keeps its comments and layout."""
 
 import io
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ def edit_config(path: Path, edit: Callable[[Any], None], check: Callable[[bytes]
     content = text.getvalue().replace("\n", "\r\n" if b"\r\n" in original else "\n").encode()
     check(content)
     # Through a rename, because the file holds the only copy of the seed.
+    path = path.resolve()
     staged = path.with_name(f".{path.name}.new")
     staged.write_bytes(content)
+    shutil.copymode(path, staged)
     staged.replace(path)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 
 import pytest
 
@@ -9,6 +10,7 @@ from support.files import REMOVE, SEED, SMALL, example, read, shared, sysctl
 from support.project import eventually
 from support.stacks import EVERYTHING, HYBRID
 from support.web import serving
+from talos_tenants.engine.sweeper import SweeperProvider
 from talos_tenants.late import b64
 from talos_tenants.live.client import secret_data
 from talos_tenants.manifests.objects import bare
@@ -26,7 +28,7 @@ def test_an_example_deploys_whole_and_then_rests(new_project, stack):
     project.assert_idle(stack, "--refresh")
 
 
-def test_a_small_cluster_comes_and_goes_without_a_trace(new_project):
+def test_a_small_cluster_comes_and_goes_without_a_trace(new_project, monkeypatch):
     project = new_project("acme", read(shared("examples/platform.yaml")))
     project.init("acme-dev", example("acme-dev"))
     preview = project.pulumi("acme-dev", "preview", "--diff", *POLICY)
@@ -59,6 +61,11 @@ def test_a_small_cluster_comes_and_goes_without_a_trace(new_project):
             body = bare(*project.kinds[kind], f"for-{cluster}", project.namespace, spec=spec)
             body["metadata"]["labels"] = labels
             project.api.create(body)
+    monkeypatch.setenv("KUBECONFIG", project.env["KUBECONFIG"])
+    monkeypatch.setattr(sys, "tracebacklimit", 1000, raising=False)
+    SweeperProvider().delete("", {"context": "dc1", "namespace": project.namespace, "cluster": "acme-dev"})
+    assert project.get("DataVolume", "for-acme-dev"), "a living cluster was swept"
+
     log = project.destroy("acme-dev")
     order = [
         log.index(f"{name} deleting")

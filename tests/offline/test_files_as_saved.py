@@ -89,7 +89,10 @@ def test_a_file_that_cannot_be_read_names_the_cause(files, cause):
 @pytest.mark.parametrize("form", ENCODINGS)
 def test_an_edit_keeps_comments_and_every_other_value(tmp_path, form):
     (path := tmp_path / "Pulumi.a.yaml").write_bytes(ENCODINGS[form])
-    edit_config(path, lambda config: config.update(added=1), lambda _: None)
+    path.chmod(0o600)
+    (link := tmp_path / "link.yaml").symlink_to(path)
+    edit_config(link, lambda config: config.update(added=1), lambda _: None)
     before, after = (YamlFile.parse("", content).data for content in (CLEAN.encode(), path.read_bytes()))
     assert after["config"] == {**before["config"], "added": 1}
+    assert path.stat().st_mode & 0o777 == 0o600
     assert "# Für den Shop" in path.read_text()

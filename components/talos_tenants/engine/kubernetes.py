@@ -108,7 +108,9 @@ class Registrar:
         def say(text: str) -> None:
             pulumi.log.info(text, self.parent, ephemeral=True)
 
-        earlier: pulumi.Output[Any] = pulumi.Output.all(*self.after)
-        begun = earlier.apply(lambda resources: pulumi.Output.all(*(each.urn for each in resources)))
+        def registered(resources: list[pulumi.Resource]) -> Any:
+            return pulumi.Output.all(*(each.urn for each in resources))
+
+        begun: pulumi.Output[Any] = pulumi.Output.all(*self.after).apply(registered)
         begun.apply(lambda _: say(f"waiting for {awaited}; `tenantctl status` shows progress"))
         resource.id.apply(lambda _: say("ready"))

@@ -25,13 +25,17 @@ class SweeperProvider(dynamic.ResourceProvider):
         return dynamic.UpdateResult(_news)
 
     def delete(self, _id: str, _props: dict[str, Any]) -> None:
-        from talos_tenants.live.client import CONFIG_MAP, Api
+        from talos_tenants.live.client import CONFIG_MAP, SECRET, Api
         from talos_tenants.live.leftovers import leftovers
+        from talos_tenants.manifests.control_plane import join_record_name
         from talos_tenants.manifests.objects import CLUSTER, POOL
 
         # This runs in a process of its own, where Pulumi would print a refusal with its traceback.
         sys.tracebacklimit = 0
         api, namespace, cluster = Api.connect(_props["context"]), _props["namespace"], _props["cluster"]
+        # A teardown has removed the join record by now. With it there, only this resource is being dropped.
+        if api.get(SECRET, namespace, join_record_name(cluster)):
+            return
         if api.items(CONFIG_MAP, namespace, f"{CLUSTER}={cluster},{POOL}"):
             raise pulumi.RunError(
                 f"{cluster} still has pools, so it and its volumes stay. Destroy those first."
