@@ -123,6 +123,8 @@ def test_a_pool_joins_from_another_stack_and_moves_there_and_back(project):
     project.deploy("acme-a")
     project.up("acme-b", None, "--policy-pack", "policy")
     assert len(project.items("DataVolume")) == 1
+    own_cluster = {"clusterRef": REMOVE, "cluster": SMALL["cluster"], "cluster.pki.source": "generated"}
+    assert "cannot move from acme-a to acme-b" in project.refused("acme-b", own_cluster)
     general = {"replicas": 2, "talos": {"version": "v1.13.6"}, "backend": VM}
     assert "the stack acme-a owns" in project.refused("acme-b", {"nodePools.general": general})
 

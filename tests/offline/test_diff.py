@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.files import JOINING, REMOVE, SMALL, actions, edited, sysctl
-from support.stacks import ADDONS, EVERYTHING, HYBRID
+from support.stacks import ADDONS, EVERYTHING, EXPOSED, HYBRID, POOLS
 from talos_tenants.yaml_text import load_all
 
 JOINER = {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING}
@@ -108,6 +108,32 @@ def test_a_namespace_cannot_change_under_a_cluster(files):
     files.snapshot()
     files.edit_platform({"tenants.acme.namespace": "elsewhere"})
     assert "namespace cannot change" in files.diff(status=1)["acme-a"]["problems"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    "edit", ["aws.region", "hetzner.region", "azure.resourceGroup", "gcp.zone", "gcp.project"]
+)
+def test_a_location_cannot_move_under_its_pools(files, edit):
+    files.write("acme-a", EXPOSED, {"nodePools": POOLS})
+    files.snapshot()
+    files.edit_platform({f"locations.{edit}": "elsewhere"})
+    (problem,) = files.diff(status=1)["acme-a"]["problems"]
+    assert problem["setting"] == f"nodePools.cloud-talos-{edit.partition('.')[0]}.backend.location"
+    assert "Add a new pool" in problem["message"]
+
+
+def test_a_stack_stays_with_its_cluster(files):
+    files.write("acme-a")
+    files.write("platform", {"managementCluster": "dc1"})
+    for stack in ("acme-b", "acme-c"):
+        files.write(stack, JOINER, {"nodePools": REMOVE, f"nodePools.{stack}": JOINING["batch"]})
+    files.snapshot()
+    files.write("acme-b")
+    files.edit("acme-c", {"clusterRef.name": "acme-b"})
+    files.edit("platform", {"managementCluster": "cozy"})
+    result = files.diff(status=1)
+    for stack in ("acme-b", "acme-c", "platform"):
+        assert "Start a new stack" in result[stack]["problems"][0]["message"]
 
 
 def test_a_protected_or_joined_cluster_cannot_be_removed(files):

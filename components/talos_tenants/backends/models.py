@@ -56,3 +56,10 @@ class Location(Model):
     images: list[Image] = setting(list, "The Talos images imported there.", NEW_MACHINES)
     credentials: Credentials = setting(REQUIRED, "The account's credentials.", "A change applies in place.")
     node_cidr: Cidr | None = setting(None, "The range of the nodes' own addresses.", NEW_MACHINES)
+
+    @property
+    def place(self) -> str:
+        """The values whose change would make Pulumi replace a whole group at once, or strand its machines."""
+        fields = type(self).model_fields
+        fixed = (name for name, field in fields.items() if (field.description or "").endswith(NEW_POOL))
+        return " ".join(str(getattr(self, name)) for name in fixed if name != "type")

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from talos_tenants.backends.kubevirt.cluster_api import BOOTSTRAP_KINDS
 from talos_tenants.backends.registry import backend_of
-from talos_tenants.live.client import NAMESPACE, SECRET, ApiError, secret_data
+from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SECRET, ApiError, secret_data
 from talos_tenants.live.deployed import Deployed, annotation, recorded
-from talos_tenants.manifests.objects import CA_KEYS, MANAGEMENT_CLUSTER, OWNER, STACK, Object
+from talos_tenants.manifests.objects import CA_KEYS, JOINS, MANAGEMENT_CLUSTER, OWNER, STACK, Object
 from talos_tenants.manifests.profiles import INFRASTRUCTURE
 from talos_tenants.plan import changes
 from talos_tenants.plan.stack import StackPlan
@@ -149,6 +149,10 @@ def live_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
         if old := recorded(cluster):
             its_pools = pools if old.name == plan.record.name else deployed.pools(old.name)
             problems += _cluster_problems(deployed, plan, old, its_pools)
+    joining = deployed.items(CONFIG_MAP, f"{STACK}={stack_label(stack)},{JOINS},{JOINS}!={plan.record.name}")
+    problems += [
+        changes.other_cluster(item["metadata"]["labels"][JOINS], plan.record.name) for item in joining
+    ]
     for pool in pools:
         if pool.name in plan.pools:
             problems += changes.pool_changes(pool, plan.pools[pool.name].record)

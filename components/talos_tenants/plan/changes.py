@@ -19,6 +19,7 @@ _FIXED: dict[str, Path] = {
     "service_cidr": ("cluster", "network", "serviceCidr"),
     "data_store": ("cluster", "dataStore"),
     "data_store_schema": ("cluster", "adopted"),
+    "adopted_data_store_username": ("cluster", "adopted"),
 }
 
 
@@ -80,13 +81,21 @@ def needs_every_pool(old: PkiState, new: PkiState) -> bool:
 
 def pool_changes(old: PoolRecord, new: PoolRecord) -> Iterator[Problem]:
     path = ("nodePools", new.name)
-    for key, before, after in (("type", old.backend, new.backend), ("location", old.location, new.location)):
+    for key, before, after in (
+        ("type", old.backend, new.backend),
+        ("location", old.location, new.location),
+        ("location", old.place, new.place),
+    ):
         if before != after:
             message = (
                 f"a pool cannot move from {before} to {after}. Add a new pool, and then remove this one."
             )
             yield _illegal((*path, "backend", key), message)
             return
+
+
+def other_cluster(old: str, new: str) -> Problem:
+    return _illegal(("clusterRef",), f"a stack's pools cannot move from {old} to {new}. Start a new stack.")
 
 
 def pool_removal(old: PoolRecord) -> Iterator[Problem]:

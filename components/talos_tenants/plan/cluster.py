@@ -89,6 +89,7 @@ def record_of(site: Site, settings: ClusterSettings, *, has_external_pools: bool
         mesh=settings.external_workers.mesh if settings.external_workers else implied_mesh,
         protected=settings.deletion_protection,
         pki=PkiState.of(settings.pki),
+        adopted_data_store_username=adopted.data_store_username if adopted else None,
     )
 
 

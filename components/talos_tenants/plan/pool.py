@@ -191,6 +191,7 @@ def plan_pool(pool: Pool[Any]) -> PoolPlan:
         identity=identity_of(pool.cluster.pki),
         location=getattr(pool.backend, "location", None),
         credentials="/".join(pool.credentials) if pool.credentials else None,
+        place=pool.location.place if pool.location else None,
     )
     return PoolPlan(
         pool, backend, node, configs, machines, record, [_summary(pool, configs, record), *machines.objects]

@@ -33,6 +33,7 @@ class ClusterRecord:
     """None when the cluster takes no external workers."""
     protected: bool
     pki: PkiState
+    adopted_data_store_username: str | None = None
 
     @property
     def service_name(self) -> str:
@@ -77,6 +78,8 @@ class PoolRecord:
     location: str | None = None
     credentials: str | None = None
     """As namespace/name."""
+    place: str | None = None
+    """The settings of its location that cannot change under it."""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True, indent=2)

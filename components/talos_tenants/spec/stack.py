@@ -26,7 +26,9 @@ class StackSettings(Model):
     cluster_ref: ClusterRef | None = setting(None, "Or a cluster that its pools join.", REFUSED)
     node_pools: dict[Name, PoolSettings] = setting(dict, "By name. A new name is a new pool.", NESTED)
     locations: dict[Name, AnyLocation] = setting(dict, "The tenant's own cloud accounts.", NESTED)
-    management_cluster: Name | None = setting(None, "Makes this the platform's stack for it.", REFUSED)
+    management_cluster: Name | None = setting(
+        None, "Makes this the platform's stack for it.", "A change is refused by `diff`."
+    )
 
 
 @dataclass(frozen=True)

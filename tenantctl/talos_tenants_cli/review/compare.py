@@ -129,7 +129,16 @@ class Comparison:
         new = plan_platform(self.fleet.platform, name, self.fleet.config(name))
         if name not in self.base.sources or not self.base.is_platform_stack(name):
             change.action, change.reasons = "create", ["the platform's stack"]
-        elif plan_platform(self.base.platform, name, self.base.config(name)).objects != new.objects:
+            return change
+        old = plan_platform(self.base.platform, name, self.base.config(name))
+        if old.site.management_name != new.site.management_name:
+            message = (
+                f"this would strip {old.site.management_name} of its roles and policies. Start a new stack."
+            )
+            change.problems += self.fleet.locate(
+                name, [Problem(("managementCluster",), message, changes.RULE)]
+            )
+        elif old.objects != new.objects:
             change.action, change.reasons = "update", ["namespaces, roles, images or admission policies"]
         return change
 
@@ -166,7 +175,7 @@ class Comparison:
         if old and old.cluster and not (new and new.cluster):
             problems += changes.cluster_removal(old.record, _joiners(self.fleet, old))
             change.reasons.append(f"the cluster {old.record.name} is deleted")
-        elif new and new.cluster and not (old and old.cluster):
+        elif new and new.cluster and not old:
             change.reasons.append(f"a new cluster on Kubernetes {new.record.kubernetes_version}")
         elif old and new:
             problems += self._compare_clusters(change, old, new, secrets)
@@ -187,8 +196,7 @@ class Comparison:
     ) -> Iterator[Problem]:
         if not (old.cluster and new.cluster):
             if (old.record.namespace, old.record.name) != (new.record.namespace, new.record.name):
-                message = f"pools cannot move from {old.record.name} to {new.record.name}. Start a new stack."
-                yield Problem(("clusterRef",), message, changes.RULE)
+                yield changes.other_cluster(old.record.name, new.record.name)
         else:
             # Pools keep their old version while the control plane upgrades.
             staying = [pool.record for name, pool in old.pools.items() if name in new.pools]
