@@ -120,7 +120,9 @@ class Api:
         return [{"apiVersion": kind[0], "kind": kind[1], **item} for item in found.get("items", [])]
 
     def watch(self, kind: Kind) -> Iterator[Tree]:
-        with self.http.stream("GET", self.path(kind), params={"watch": "true"}, timeout=None) as response:
+        # With no version, the server waits for its cache to catch up, which on etcd 3.4.16 times out.
+        params = {"watch": "true", "resourceVersion": "0"}
+        with self.http.stream("GET", self.path(kind), params=params, timeout=None) as response:
             yield from map(json.loads, filter(None, response.iter_lines()))
 
     def _address(self, body: Tree) -> str:
