@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
 
+from talos_tenants.backends.kubevirt.cluster_api import MAX_SIZE
 from talos_tenants.backends.kubevirt.instance_types import size_of
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.stack import StackPlan
@@ -84,9 +85,7 @@ def hand_written_usage(site: Site, bodies: Iterable[Tree], templates: Iterable[T
             )
         elif body["kind"] != "KubevirtMachineTemplate" and (vm := vm_spec(body)) is not None:
             each = vm_usage(site, vm)
-        most = dig(
-            body, "metadata", "annotations", "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
-        )
+        most = dig(body, "metadata", "annotations", MAX_SIZE)
         count = max(int(most or 0), int(dig(body, "spec", "replicas", default=1)))
         usage += Counter({key: amount * count for key, amount in each.items()})
     return usage

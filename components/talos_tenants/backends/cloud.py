@@ -14,9 +14,9 @@ from talos_tenants.manifests.api_server import admin_kubeconfig
 from talos_tenants.manifests.autoscaler import autoscaler
 from talos_tenants.manifests.objects import EXTERNAL, Object, Stage, Stamp
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY
-from talos_tenants.spec.fields import REQUIRED, Name, Token, setting
+from talos_tenants.spec.fields import REQUIRED, Bytes, Name, Token, setting
 from talos_tenants.spec.problems import Problem, refuse
-from talos_tenants.spec.units import format_seconds
+from talos_tenants.spec.units import GI, format_seconds
 from talos_tenants.trees import Tree, compact, deep_merge, dig
 from talos_tenants.yaml_text import dump_all
 
@@ -28,6 +28,17 @@ class CloudSettings(BackendSettings):
     location: Name = setting(REQUIRED, "One of the platform's or of this stack's.", NEW_POOL)
     instance_type: Token = setting(REQUIRED, "The cloud's name for the machine size.", NEW_MACHINES)
     arch: Arch = setting("amd64", "That size's architecture.", NEW_MACHINES)
+
+
+class SizedDiskSettings(CloudSettings):
+    """For a cloud where the disk does not come with the instance type."""
+
+    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, ge=10 * GI)
+
+    @property
+    def disk_gib(self) -> int:
+        """Rounded up."""
+        return -(-self.disk_size // GI)
 
 
 C = TypeVar("C", bound=CloudSettings)

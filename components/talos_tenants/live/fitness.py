@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from talos_tenants.backends.kubevirt.instance_types import COMMON
+from talos_tenants.backends.kubevirt.instance_types import all_sizes
 from talos_tenants.live.client import NAMESPACE, SERVICE, Api, ApiError, plural
 from talos_tenants.manifests import admission, profiles
 from talos_tenants.plan.platform import deployer_rules
@@ -155,7 +155,6 @@ class Examination:
             )
             for item in self.api.items(kind)
         }
-        own = {name: (size.cpu, size.memory) for name, size in self.platform.instance_types.items()}
         grants = [
             tenant.backends["kubevirt-talos"]
             for tenant in self.tenants.values()
@@ -163,7 +162,7 @@ class Examination:
         ]
         usable = {
             name: size
-            for name, size in (COMMON | own).items()
+            for name, size in all_sizes(self.platform).items()
             if any(granted(name, g.instance_types) for g in grants)
         }
         missing, resized = (
@@ -172,7 +171,9 @@ class Examination:
         )
         fault = f"granted but not installed: {listing(missing)}. Install them, or narrow the grants."
         yield _finding(
-            "instance types", fault if missing else None, fatal=bool(missing & own.keys()) or not live
+            "instance types",
+            fault if missing else None,
+            fatal=bool(missing & self.platform.instance_types.keys()) or not live,
         )
         fault = (
             f"{listing(resized)} would get wrong reservations and quota. "

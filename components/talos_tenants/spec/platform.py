@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from talos_tenants.backends.models import Arch
 from talos_tenants.backends.registry import AnyGrants, AnyLocation
 from talos_tenants.spec.fields import (
     GRANT,
@@ -58,7 +59,7 @@ class Overcommit(Model):
 class SharedImage(Model):
     version: Version = setting(REQUIRED, "The Talos release.", ROLLS)
     extensions: list[Extension] = setting(list, "Its extensions.", ROLLS)
-    arch: Literal["amd64", "arm64"] = setting("amd64", "Its architecture.", ROLLS)
+    arch: Arch = setting("amd64", "Its architecture.", ROLLS)
 
 
 class SharedImages(Model):

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import click
 
-from talos_tenants.backends.kubevirt.instance_types import COMMON
+from talos_tenants.backends.kubevirt.instance_types import all_sizes
 from talos_tenants.plan.fleet import Fleet, stack_name
 from talos_tenants.spec.platform import granted
 from talos_tenants.spec.problems import Refused, refuse
@@ -20,7 +20,7 @@ SCHEMA_LINE = "# yaml-language-server: $schema=../schemas/stack.json\n"
 
 def _starter(fleet: Fleet, stack: str) -> str:
     grant = fleet.platform.tenants[fleet.tenant(stack)].backends.get("kubevirt-talos")
-    sizes = COMMON | {name: (size.cpu, size.memory) for name, size in fleet.platform.instance_types.items()}
+    sizes = all_sizes(fleet.platform)
     fitting = [
         name for name in sizes if grant and granted(name, grant.instance_types) and sizes[name][1] >= 4 * GI
     ]

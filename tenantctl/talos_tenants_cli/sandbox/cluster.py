@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from talos_tenants.backends.kubevirt.instance_types import COMMON
+from talos_tenants.backends.kubevirt.instance_types import all_sizes
 from talos_tenants.live.client import Api
 from talos_tenants.manifests.objects import bare
 from talos_tenants.spec.platform import PlatformFile
@@ -55,8 +55,7 @@ def _furniture(platform: PlatformFile, name: str) -> Iterator[Tree]:
             "kube-system",
             spec={"clusterIP": management.dns_address, "ports": [{"port": 53}]},
         )
-    sizes = COMMON | {key: (size.cpu, size.memory) for key, size in platform.instance_types.items()}
-    for key, (cpu, memory) in sizes.items():
+    for key, (cpu, memory) in all_sizes(platform).items():
         spec = {"cpu": {"guest": cpu // 1000}, "memory": {"guest": format_bytes(memory)}}
         yield bare("instancetype.kubevirt.io/v1beta1", "VirtualMachineClusterInstancetype", key, spec=spec)
     for key, scheduling in platform.scheduling_classes.items():

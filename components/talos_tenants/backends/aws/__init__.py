@@ -6,8 +6,8 @@ from typing import Literal, cast
 
 from talos_tenants.backends.cloud import (
     CloudBackend,
-    CloudSettings,
     Driver,
+    SizedDiskSettings,
     group_of,
     gzipped,
     node_labels,
@@ -16,17 +16,16 @@ from talos_tenants.backends.cloud import (
 from talos_tenants.backends.contract import CloudResource, Configs, Machines, Pool, Ref
 from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.manifests.workloads import from_secret
-from talos_tenants.spec.fields import REQUIRED, Bytes, Token, setting
+from talos_tenants.spec.fields import REQUIRED, Token, setting
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.units import GI, format_bytes
+from talos_tenants.spec.units import format_bytes
 from talos_tenants.talos import versions
 
 _HINT = "k8s.io/cluster-autoscaler/node-template"
 
 
-class AwsSettings(CloudSettings):
+class AwsSettings(SizedDiskSettings):
     type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An Auto Scaling group.", NEW_POOL)
-    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, ge=10 * GI)
 
 
 class AwsLocation(Location):
@@ -71,7 +70,7 @@ class Aws(CloudBackend[AwsSettings]):
 
     def machines(self, pool: AwsPool, configs: Configs) -> Machines:
         location, name = _location(pool), group_of(pool)
-        disk = {"volume_size": -(-pool.backend.disk_size // GI), "volume_type": "gp3", "encrypted": "true"}
+        disk = {"volume_size": pool.backend.disk_gib, "volume_type": "gp3", "encrypted": "true"}
         hardware = {
             "image_id": self.image_id(pool),
             "instance_type": pool.backend.instance_type,

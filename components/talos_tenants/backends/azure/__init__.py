@@ -7,8 +7,8 @@ from typing import Annotated, Literal, cast
 
 from talos_tenants.backends.cloud import (
     CloudBackend,
-    CloudSettings,
     Driver,
+    SizedDiskSettings,
     group_of,
     node_labels,
     node_taints,
@@ -17,16 +17,15 @@ from talos_tenants.backends.contract import CloudResource, Configs, Machines, Po
 from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.late import b64
 from talos_tenants.manifests.workloads import from_secret
-from talos_tenants.spec.fields import REQUIRED, Bytes, Token, matching, setting
-from talos_tenants.spec.units import GI, format_bytes
+from talos_tenants.spec.fields import REQUIRED, Token, matching, setting
+from talos_tenants.spec.units import format_bytes
 from talos_tenants.trees import Tree
 
 _HINT = "k8s.io_cluster-autoscaler_node-template_"
 
 
-class AzureSettings(CloudSettings):
+class AzureSettings(SizedDiskSettings):
     type: Literal["cloud-talos-azure"] = setting(REQUIRED, "An Azure scale set.", NEW_POOL)
-    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, ge=10 * GI)
 
 
 class AzureLocation(Location):
@@ -101,7 +100,7 @@ class Azure(CloudBackend[AzureSettings]):
         hardware = {
             "storage_profile": {
                 "image_reference": {"id": self.image_id(pool)},
-                "os_disk": {"create_option": "FromImage", "disk_size_gb": -(-pool.backend.disk_size // GI)},
+                "os_disk": {"create_option": "FromImage", "disk_size_gb": pool.backend.disk_gib},
             },
             "network_profile": {"network_interface_configurations": [interface]},
         }

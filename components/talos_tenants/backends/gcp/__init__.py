@@ -7,8 +7,8 @@ from talos_tenants.backends.cloud import (
     CREDENTIALS,
     FILES,
     CloudBackend,
-    CloudSettings,
     Driver,
+    SizedDiskSettings,
     group_of,
     node_labels,
     node_taints,
@@ -16,9 +16,8 @@ from talos_tenants.backends.cloud import (
 from talos_tenants.backends.contract import CloudResource, Configs, Machines, Pool, Ref
 from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.manifests import sources
-from talos_tenants.spec.fields import REQUIRED, Bytes, Token, setting
+from talos_tenants.spec.fields import REQUIRED, Token, setting
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.units import GI
 from talos_tenants.talos import versions
 from talos_tenants.trees import dig
 from talos_tenants.yaml_text import dump
@@ -26,9 +25,8 @@ from talos_tenants.yaml_text import dump
 LAST_BLOCKED_AUTOSCALER = "v1.36.1"
 
 
-class GcpSettings(CloudSettings):
+class GcpSettings(SizedDiskSettings):
     type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A managed instance group.", NEW_POOL)
-    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, ge=10 * GI)
 
 
 class GcpLocation(Location):
@@ -89,7 +87,7 @@ class Gcp(CloudBackend[GcpSettings]):
         disk = {
             "source_image": self.image_id(pool),
             "boot": True,
-            "disk_size_gb": -(-pool.backend.disk_size // GI),
+            "disk_size_gb": pool.backend.disk_gib,
         }
         public = [{"network_tier": "PREMIUM"}] if location.public_addresses else []
         hardware = {

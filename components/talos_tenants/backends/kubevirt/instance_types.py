@@ -1,5 +1,6 @@
 """The sizes of KubeVirt's common instance types (kubevirt/common-instancetypes, Apache-2.0)."""
 
+from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.units import GI
 
@@ -33,6 +34,10 @@ COMMON = {
     for series, sizes in _SERIES.items()
     for size, (cores, gib) in sizes.items()
 }
+
+
+def all_sizes(platform: PlatformFile) -> dict[str, tuple[int, int]]:
+    return COMMON | {name: (size.cpu, size.memory) for name, size in platform.instance_types.items()}
 
 
 def size_of(site: Site, name: str) -> tuple[int, int] | None:
