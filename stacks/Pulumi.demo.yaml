@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../schemas/stack.json
 config:
   talos-tenants:cluster:
+    edition: 2
     kubernetesVersion: v1.35.6
     talos: {version: v1.13.6}
   talos-tenants:nodePools:

@@ -1,4 +1,6 @@
 # yaml-language-server: $schema=../schemas/platform.json
+edition: 2
+
 managementClusters:
   main:
     profile: stock                   # or cozystack

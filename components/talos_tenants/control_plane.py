@@ -16,7 +16,7 @@ from talos_tenants.pki import BuiltPki, TalosPKI
 from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, plan_cluster, record_of
 from talos_tenants.plan.stack import name_problems
 from talos_tenants.spec.cluster import ClusterSettings
-from talos_tenants.spec.problems import Problem, Refused
+from talos_tenants.spec.problems import Problem, Refused, blocking
 from talos_tenants.talos import identity
 from talos_tenants.yaml_text import load_all
 
@@ -132,6 +132,6 @@ def _planned(
     settings = settings.model_copy(update={"name": pki.pki.cluster, "pki": pki.pki.settings})
     plan = plan_cluster(site, settings, record_of(site, settings))
     problems += cluster_problems(site, settings, plan.record)
-    if problems := problems or list(name_problems([(("cluster",), item) for item in plan.objects])):
+    if problems := blocking(problems) or list(name_problems([(("cluster",), item) for item in plan.objects])):
         raise Refused(problems)
     return PlannedControlPlane(plan, pki, secret_inputs(secrets), site.management.context)

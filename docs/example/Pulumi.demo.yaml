@@ -1,5 +1,6 @@
 config:
   talos-tenants:cluster:
+    edition: 2
     kubernetesVersion: v1.35.6
     talos: {version: v1.13.6}
   talos-tenants:nodePools:

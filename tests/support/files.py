@@ -19,7 +19,12 @@ SEED = "an-example-seed-that-guards-nothing-0001"
 REMOVE = object()
 VM = {"type": "kubevirt-talos", "instanceType": "u1.medium"}
 SMALL = {
-    "cluster": {"kubernetesVersion": "v1.35.6", "talos": {"version": "v1.13.6"}, "deletionProtection": False},
+    "cluster": {
+        "edition": 2,
+        "kubernetesVersion": "v1.35.6",
+        "talos": {"version": "v1.13.6"},
+        "deletionProtection": False,
+    },
     "nodePools": {"general": {"replicas": 2, "backend": VM}},
 }
 JOINING = {"batch": {"replicas": 1, "talos": {"version": "v1.13.6"}, "backend": VM}}

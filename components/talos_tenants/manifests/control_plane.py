@@ -3,7 +3,7 @@
 import re
 
 from talos_tenants.late import Computed, Slot, Text, digest, hashed
-from talos_tenants.manifests import cozystack, sources
+from talos_tenants.manifests import cozystack, kamaji, sources
 from talos_tenants.manifests.api_server import ConfigFile
 from talos_tenants.manifests.objects import CA_KEYS, LATCH, RECORD, Object, Stage, Stamp, wait_for
 from talos_tenants.manifests.placement import place
@@ -217,9 +217,11 @@ def kamaji_control_plane(
 ) -> Object:
     site, wanted, version = stamp.site, settings.control_plane, cluster.kubernetes_version
     placement, class_mark = place(site, wanted.scheduling_class, {KAMAJI_NAME: cluster.name})
+    plugins = sorted({kamaji.NODE_RESTRICTION, *wanted.api_server.admission_plugins})
+    flags = kamaji.with_node_restriction(wanted.api_server.extra_args, plugins)
     api_server = {
         **_component(site, wanted.api_server, "c1.medium"),
-        "extraArgs": [*(flag for file in files for flag in file.flags), *wanted.api_server.extra_args],
+        "extraArgs": [*(flag for file in files for flag in file.flags), *flags],
         "extraVolumeMounts": [
             *(mount(file.volume, file.directory) for file in files),
             *(mount(volume.name, volume.mount_path) for volume in wanted.api_server.extra_volumes),
@@ -240,6 +242,8 @@ def kamaji_control_plane(
         "dataStoreUsername": settings.adopted.data_store_username
         if settings.adopted
         else cluster.data_store_schema,
+        # Kamaji's own list, which this replaces, holds only plugins that Kubernetes turns on anyway.
+        "admissionControllers": plugins,
         "apiServer": compact(api_server),
         "controllerManager": _component(site, wanted.controller_manager, "t1.micro"),
         "scheduler": _component(site, wanted.scheduler, "t1.micro"),

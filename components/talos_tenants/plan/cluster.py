@@ -20,7 +20,7 @@ from talos_tenants.manifests.cloud_controller import cloud_controller
 from talos_tenants.manifests.objects import Object, Stamp
 from talos_tenants.manifests.placement import class_problems
 from talos_tenants.manifests.profiles import PROFILES
-from talos_tenants.spec.api_server import MANAGED_FLAGS
+from talos_tenants.plan.control_plane_flags import control_plane_problems
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.records import ClusterRecord
@@ -31,16 +31,6 @@ from talos_tenants.talos.identity import PkiState
 from talos_tenants.trees import Tree
 
 OLDEST_KUBERNETES_MINOR = 30
-_KAMAJI_VOLUMES = (
-    "etc-",
-    "usr-",
-    "scheduler-",
-    "controller-manager-",
-    "konnectivity-",
-    "egress-",
-    "kine-",
-    "mysql-",
-)
 
 
 @dataclass(frozen=True)
@@ -90,6 +80,7 @@ def record_of(site: Site, settings: ClusterSettings, *, has_external_pools: bool
         protected=settings.deletion_protection,
         pki=PkiState.of(settings.pki),
         adopted_data_store_username=adopted.data_store_username if adopted else None,
+        edition=settings.edition,
     )
 
 
@@ -117,35 +108,6 @@ def _version_problems(site: Site, settings: ClusterSettings, version: str) -> It
         yield _problem("channel" if settings.channel else "kubernetesVersion", message)
 
 
-def _api_server_problems(settings: ClusterSettings, cluster: str) -> Iterator[Problem]:
-    server, here = settings.control_plane.api_server, "controlPlane.apiServer"
-    for index, flag in enumerate(server.extra_args):
-        name = flag.partition("=")[0]
-        if MANAGED_FLAGS.fullmatch(name) or (name == "--audit-policy-file" and settings.audit):
-            yield _problem(
-                f"{here}.extraArgs.{index}", f"{name} is set for you. Use oidc or audit, or remove it."
-            )
-    taken = {*control_plane.SIGNER_VOLUMES, "authentication-config", "audit-policy"}
-    for index, volume in enumerate(server.extra_volumes):
-        where = f"{here}.extraVolumes.{index}"
-        if volume.name in taken or volume.name.startswith(_KAMAJI_VOLUMES):
-            yield _problem(f"{where}.name", "the pod already has a volume of this name. Choose another.")
-        taken.add(volume.name)
-        # No cluster's name has a dot, so this prefix can name no Secret of ours, Kamaji's or a neighbour's.
-        if volume.secret and not volume.secret.startswith(f"{cluster}."):
-            message = (
-                "could be a CA or another cluster's. "
-                f"Copy what you need to a Secret named {cluster}.{volume.name}."
-            )
-            yield _problem(f"{where}.secret", message)
-        if f"{volume.mount_path}/".startswith("/etc/kubernetes/pki/") or "/etc/kubernetes/".startswith(
-            f"{volume.mount_path}/"
-        ):
-            yield _problem(
-                f"{where}.mountPath", "would hide the API server's own files. Choose another path."
-            )
-
-
 def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecord) -> Iterator[Problem]:
     yield from _version_problems(site, settings, record.kubernetes_version)
     if not re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", record.name):
@@ -157,7 +119,7 @@ def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecor
     yield from class_problems(
         site, settings.control_plane.scheduling_class, ("cluster", "controlPlane", "schedulingClass")
     )
-    yield from _api_server_problems(settings, record.name)
+    yield from control_plane_problems(settings, record)
     for key, own in (("podCidr", record.pod_cidr), ("serviceCidr", record.service_cidr)):
         for theirs in (site.management.dns_address, *site.management.networks):
             if ip_network(own).overlaps(ip_network(theirs)):

@@ -39,6 +39,9 @@ def deployer_rules(namespace: str) -> list[Tree]:
             for group, kinds in _MANAGED.items()
         ),
         rule("", "events", "list watch"),
+        # To see whether Kamaji runs what it was given, and why a container does not start.
+        rule("kamaji.clastix.io", "tenantcontrolplanes", "get"),
+        rule("", "pods/log", "get"),
         rule("snapshot.storage.k8s.io", "volumesnapshots", "list"),
         rule("", "namespaces", "get", [namespace]),
         # Kubernetes lets an account grant only rights that it has itself.

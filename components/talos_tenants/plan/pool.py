@@ -11,7 +11,7 @@ from talos_tenants.late import Computed, Text, fill
 from talos_tenants.manifests.objects import JOINS, Object, Stage
 from talos_tenants.plan.machine_config import machine_configs
 from talos_tenants.spec.pool import Pin, PoolSettings
-from talos_tenants.spec.problems import Problem, Refused, suggestion
+from talos_tenants.spec.problems import Problem, Refused, blocking, suggestion
 from talos_tenants.spec.records import ClusterRecord, PoolRecord, identity_of
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.talos import TalosSettings, layered
@@ -35,6 +35,7 @@ class PoolPlan:
     machines: Machines
     record: PoolRecord
     objects: list[Object]
+    warnings: list[Problem]
 
     @property
     def pin(self) -> Pin | None:
@@ -176,7 +177,9 @@ def plan_pool(pool: Pool[Any]) -> PoolPlan:
     node = backend.capacity(pool)
     configs, patch_problems = machine_configs(backend, pool, node)
     problems += [*backend.check(pool), *_reservation_problems(pool, node), *patch_problems]
-    if problems := problems or list(backend.check_configs(pool, configs)):
+    if not blocking(problems):
+        problems += backend.check_configs(pool, configs)
+    if blocking(problems):
         raise Refused(problems)
 
     machines = backend.machines(pool, configs)
@@ -193,9 +196,8 @@ def plan_pool(pool: Pool[Any]) -> PoolPlan:
         credentials="/".join(pool.credentials) if pool.credentials else None,
         place=pool.location.place if pool.location else None,
     )
-    return PoolPlan(
-        pool, backend, node, configs, machines, record, [_summary(pool, configs, record), *machines.objects]
-    )
+    objects = [_summary(pool, configs, record), *machines.objects]
+    return PoolPlan(pool, backend, node, configs, machines, record, objects, problems)
 
 
 def _summary(pool: Pool[Any], configs: Configs, record: PoolRecord) -> Object:

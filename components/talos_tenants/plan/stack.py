@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from ipaddress import ip_network
 from itertools import combinations
 
@@ -14,7 +14,7 @@ from talos_tenants.manifests.objects import Object
 from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, cluster_talos, plan_cluster, record_of
 from talos_tenants.plan.pool import PoolPlan, plan_pool, resolve_pool
 from talos_tenants.spec.cluster import ClusterSettings
-from talos_tenants.spec.problems import Problem, Refused
+from talos_tenants.spec.problems import Problem, Refused, blocking
 from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig, StackSettings
@@ -39,6 +39,7 @@ class StackPlan:
     cluster: ClusterPlan | None
     pools: dict[str, PoolPlan]
     autoscalers: list[Object]
+    warnings: list[Problem] = field(default_factory=list)
 
     @property
     def images(self) -> list[Object]:
@@ -152,6 +153,7 @@ def _plan(site: Site, config: StackConfig, settings: StackSettings, find_parent:
     for name, wanted in sorted(settings.node_pools.items()):
         try:
             pools[name] = plan_pool(resolve_pool(name, wanted, site, record, talos, settings.locations))
+            problems += pools[name].warnings
         except Refused as refused:
             problems += refused.problems
     plan = StackPlan(site, config, settings, record, cluster, pools, plan_autoscalers(list(pools.values())))
@@ -159,14 +161,22 @@ def _plan(site: Site, config: StackConfig, settings: StackSettings, find_parent:
     wants_ingress = settings.cluster and settings.cluster.addons.ingress_nginx.enabled
     if (
         wants_ingress
-        and not problems
+        and not blocking(problems)
         and not any(INGRESS_ROLE in pool.pool.labels for pool in pools.values())
     ):
         message = "it would run on no node. Give a pool `roles: [ingress-nginx]`."
         problems.append(Problem(("cluster", "addons", "ingressNginx"), message))
-    if problems:
-        raise Refused(problems)
-    return plan
+    if errors := blocking(problems):
+        raise Refused(errors)
+    return replace(plan, warnings=list(dict.fromkeys(problems)))
+
+
+def plan_at_edition(plan: StackPlan, edition: int) -> StackPlan:
+    """A stack that owns its cluster, as it would be with only the edition changed."""
+    assert plan.cluster
+    cluster = plan.cluster.settings.model_copy(update={"edition": edition})
+    settings = plan.settings.model_copy(update={"cluster": cluster})
+    return _plan(plan.site, plan.config, settings, lambda _: plan.record)
 
 
 def plan_stack(site: Site, config: StackConfig, find_parent: FindParent) -> StackPlan:

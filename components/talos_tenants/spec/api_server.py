@@ -1,6 +1,5 @@
 """The control plane's components, and how people sign in to it."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, model_validator
@@ -16,6 +15,7 @@ from talos_tenants.spec.fields import (
     Name,
     ObjectName,
     Text,
+    Unordered,
     Url,
     matching,
     setting,
@@ -36,7 +36,21 @@ PRESETS: dict[str, tuple[int, int]] = {
 }
 """Cozystack's presets, as millicores and bytes."""
 
-MANAGED_FLAGS = re.compile(r"--(authentication-config|oidc-.*|etcd-.*|enable-bootstrap-token-auth)")
+AdmissionPlugin = Literal[
+    "AlwaysPullImages",
+    "DenyServiceExternalIPs",
+    "EventRateLimit",
+    "ExtendedResourceToleration",
+    "ImagePolicyWebhook",
+    "LimitPodHardAntiAffinityTopology",
+    "NamespaceAutoProvision",
+    "NamespaceExists",
+    "NodeRestriction",
+    "OwnerReferencesPermissionEnforcement",
+    "PodNodeSelector",
+    "PodTolerationRestriction",
+]
+"""Those that are off in Kubernetes by default, and that both it and Kamaji's schema know."""
 
 
 def _known_preset(name: str) -> str:
@@ -77,6 +91,9 @@ class ExtraVolume(Model):
 
 
 class ApiServer(Component):
+    admission_plugins: Annotated[list[AdmissionPlugin], Unordered] = setting(
+        list, "Besides Kubernetes' defaults and NodeRestriction, which are always on.", IN_PLACE
+    )
     extra_volumes: list[ExtraVolume] = setting(list, "Files for the extra flags.", IN_PLACE)
 
 

@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from talos_tenants.spec.addons import Addons
 from talos_tenants.spec.api_server import Audit, ControlPlane, Oidc
+from talos_tenants.spec.editions import EditionNumber
 from talos_tenants.spec.fields import (
     IN_PLACE,
     NESTED,
@@ -88,6 +89,9 @@ class Adopted(Model):
 
 
 class ClusterSettings(Model):
+    edition: EditionNumber = setting(
+        1, "Which defaults apply, to pools that join too.", "A change may roll nodes, and `diff` says which."
+    )
     name: Name | None = setting(None, "The stack's name when omitted.", REFUSED)
     channel: Name | None = setting(None, "Follow the versions of a platform channel.", ROLLS)
     kubernetes_version: Version | None = setting(

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from talos_tenants.backends.models import Arch
 from talos_tenants.backends.registry import AnyGrants, AnyLocation
+from talos_tenants.spec.editions import EditionNumber
 from talos_tenants.spec.fields import (
     GRANT,
     IN_PLACE,
@@ -177,6 +178,7 @@ class Waves(Model):
 
 
 class PlatformFile(Model):
+    edition: EditionNumber = setting(1, "Which defaults apply to this file. Stacks have their own.", GRANT)
     management_clusters: dict[Name, ManagementCluster] = Field(description="By name.", min_length=1)
     channels: dict[Name, Channel] = setting(dict, "Versions that stacks may follow.")
     instance_types: dict[ObjectName, Size] = setting(dict, "Beyond KubeVirt's common instance types.")

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from ipaddress import ip_network
 from typing import Any, Self
 
+from talos_tenants.spec.editions import Edition
 from talos_tenants.talos.identity import PkiState
 
 
@@ -34,6 +35,11 @@ class ClusterRecord:
     protected: bool
     pki: PkiState
     adopted_data_store_username: str | None = None
+    edition: int = 1
+
+    @property
+    def behaviour(self) -> Edition:
+        return Edition(self.edition)
 
     @property
     def service_name(self) -> str:
@@ -55,7 +61,10 @@ class ClusterRecord:
         return f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
+        data = asdict(self)
+        if self.edition == 1:
+            del data["edition"]  # So that the record of a running cluster stays as it is.
+        return json.dumps(data, sort_keys=True)
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -5,6 +5,7 @@ from talos_tenants_policy.rules import (
     boot_timers,
     certificate_expiry,
     control_plane_replicas,
+    edition_current,
     endpoint_allowed,
     image_source_allowed,
     instance_type_allowed,
@@ -13,6 +14,7 @@ from talos_tenants_policy.rules import (
     scheduling_class_allowed,
     scheduling_class_intact,
     scheduling_class_required,
+    setting_doubtful,
     stack_config_allowed,
     tenant_namespace,
     tenant_quota,
@@ -36,4 +38,6 @@ RULES = [
     pool_repairable.RULE,
     version_supported.RULE,
     certificate_expiry.RULE,
+    setting_doubtful.RULE,
+    edition_current.RULE,
 ]

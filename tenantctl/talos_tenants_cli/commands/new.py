@@ -6,6 +6,7 @@ import click
 
 from talos_tenants.backends.kubevirt.instance_types import all_sizes
 from talos_tenants.plan.fleet import Fleet, stack_name
+from talos_tenants.spec.editions import NEWEST_EDITION
 from talos_tenants.spec.platform import granted
 from talos_tenants.spec.problems import Refused, refuse
 from talos_tenants.spec.stack import read_config
@@ -27,6 +28,7 @@ def _starter(fleet: Fleet, stack: str) -> str:
     smallest = min(fitting, key=lambda name: (not name.startswith("u1."), sizes[name]), default="u1.medium")
     return f"""{SCHEMA_LINE}config:
   talos-tenants:cluster:
+    edition: {NEWEST_EDITION}
     kubernetesVersion: {versions.CURRENT_KUBERNETES}
     talos:
       version: {versions.CURRENT_TALOS}

@@ -1,0 +1,112 @@
+"""What is wrong with the flags and files that a stack gives to Kamaji's containers."""
+
+import re
+from collections.abc import Iterator
+
+from talos_tenants.manifests.control_plane import SIGNER_VOLUMES
+from talos_tenants.manifests.kamaji import (
+    DISABLE_PLUGINS,
+    ENABLE_PLUGINS,
+    MANAGED_FLAGS,
+    NODE_RESTRICTION,
+    flag_name,
+    plugins_in,
+)
+from talos_tenants.spec.api_server import ApiServer, Component
+from talos_tenants.spec.cluster import ClusterSettings
+from talos_tenants.spec.problems import Problem
+from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.trees import Path
+
+_CONTROL_PLANE: Path = ("cluster", "controlPlane")
+_API_SERVER: Path = (*_CONTROL_PLANE, "apiServer")
+_OUR_FLAGS = re.compile(r"--(authentication-config|oidc-.*|etcd-.*|enable-bootstrap-token-auth)")
+_KAMAJI_VOLUMES = (
+    "etc-",
+    "usr-",
+    "scheduler-",
+    "controller-manager-",
+    "konnectivity-",
+    "egress-",
+    "kine-",
+    "mysql-",
+)
+_SETTING_FOR_FLAG = {
+    ENABLE_PLUGINS: "Use admissionPlugins",
+    "--advertise-address": "Use cluster.endpoint",
+    "--service-cluster-ip-range": "Use cluster.network",
+}
+_PLUGINS_WITH_A_FILE = ("EventRateLimit", "ImagePolicyWebhook")
+_PLUGIN_FILE = "--admission-control-config-file"
+
+
+def _lost_flags(key: str, component: Component, *, keeps_repeats: bool) -> Iterator[Problem]:
+    """Flags that never reach the container, or that displace one which Kamaji depends on."""
+    names = [flag_name(flag) for flag in component.extra_args]
+    for index, name in enumerate(names):
+        path = (*_CONTROL_PLANE, key, "extraArgs", index)
+        if name in MANAGED_FLAGS[key]:
+            way_out = _SETTING_FOR_FLAG.get(name, "Remove it")
+            yield Problem(path, f"Kamaji sets {name} itself, and may drop this one. {way_out}.")
+        elif name in names[index + 1 :] and not keeps_repeats:
+            yield Problem(path, f"Kamaji keeps only the last {name}. Give it once, with commas for a list.")
+
+
+def _admission_problems(server: ApiServer, record: ClusterRecord) -> Iterator[Problem]:
+    for index, flag in enumerate(server.extra_args):
+        path = (*_API_SERVER, "extraArgs", index)
+        disabled = plugins_in(flag) if flag_name(flag) == DISABLE_PLUGINS else []
+        if NODE_RESTRICTION in disabled:
+            message = f"{NODE_RESTRICTION} stays on, so that no node can act for another. Remove it here."
+            yield record.behaviour.doubtful(Problem(path, message))
+        for plugin in sorted({*disabled} & {*server.admission_plugins} - {NODE_RESTRICTION}):
+            yield Problem(path, f"{plugin} is also in admissionPlugins. Remove it from one of the two.")
+        if flag_name(flag) == "--admission-control":
+            yield Problem(path, "the API server refuses it beside Kamaji's flags. Use admissionPlugins.")
+    has_file = _PLUGIN_FILE in map(flag_name, server.extra_args)
+    for plugin in server.admission_plugins:
+        if plugin in _PLUGINS_WITH_A_FILE and not has_file:
+            message = (
+                f"the API server does not start with {plugin} unless it has a configuration. "
+                f"Mount one with extraVolumes, and name it with {_PLUGIN_FILE}."
+            )
+            yield Problem((*_API_SERVER, "admissionPlugins"), message)
+
+
+def _volume_problems(server: ApiServer, cluster: str) -> Iterator[Problem]:
+    names, folders = {*SIGNER_VOLUMES, "authentication-config", "audit-policy"}, set()
+    for index, volume in enumerate(server.extra_volumes):
+        path = (*_API_SERVER, "extraVolumes", index)
+        if volume.name in names or volume.name.startswith(_KAMAJI_VOLUMES):
+            yield Problem((*path, "name"), "the pod already has a volume of this name. Choose another.")
+        names.add(volume.name)
+        # No cluster's name has a dot, so this prefix can name no Secret of ours, Kamaji's or a neighbour's.
+        if volume.secret and not volume.secret.startswith(f"{cluster}."):
+            message = (
+                "could be a CA or another cluster's. "
+                f"Copy what you need to a Secret named {cluster}.{volume.name}."
+            )
+            yield Problem((*path, "secret"), message)
+        folder = f"{volume.mount_path}/"
+        if folder.startswith("/etc/kubernetes/pki/") or "/etc/kubernetes/".startswith(folder):
+            yield Problem((*path, "mountPath"), "would hide the API server's own files. Choose another path.")
+        if folder in folders:
+            yield Problem((*path, "mountPath"), "another volume is mounted there. Choose another path.")
+        folders.add(folder)
+
+
+def control_plane_problems(settings: ClusterSettings, record: ClusterRecord) -> Iterator[Problem]:
+    plane = settings.control_plane
+    for index, name in enumerate(map(flag_name, plane.api_server.extra_args)):
+        if _OUR_FLAGS.fullmatch(name) or (name == "--audit-policy-file" and settings.audit):
+            message = f"{name} is set for you. Use oidc or audit, or remove it."
+            yield Problem((*_API_SERVER, "extraArgs", index), message)
+    lost = [
+        *_lost_flags("apiServer", plane.api_server, keeps_repeats=record.profile == "stock"),
+        *_lost_flags("controllerManager", plane.controller_manager, keeps_repeats=False),
+        *_lost_flags("scheduler", plane.scheduler, keeps_repeats=False),
+        *_lost_flags("konnectivity", plane.konnectivity, keeps_repeats=False),
+    ]
+    yield from map(record.behaviour.doubtful, lost)
+    yield from _admission_problems(plane.api_server, record)
+    yield from _volume_problems(plane.api_server, record.name)

@@ -1,0 +1,41 @@
+"""What differs between editions, as named questions. An edition is frozen once it is released."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from talos_tenants.spec.fields import Count
+from talos_tenants.spec.problems import Problem
+
+NEWEST_EDITION = 2
+
+
+def _known(number: int) -> int:
+    if not 1 <= number <= NEWEST_EDITION:
+        raise ValueError(
+            f"this release knows editions 1 to {NEWEST_EDITION}. Use one of those, or upgrade talos-tenants."
+        )
+    return number
+
+
+EditionNumber = Annotated[Count, AfterValidator(_known)]
+
+
+@dataclass(frozen=True, slots=True)
+class Edition:
+    number: int
+
+    @property
+    def refuses_doubtful_settings(self) -> bool:
+        """Settings that deploy and work, but do not do what they say."""
+        return self.number >= 2
+
+    @property
+    def moves_a_running_load_balancer(self) -> bool:
+        """Whether `up` insists on `endpoint.address` where the balancer has long had another."""
+        return self.number >= 2
+
+    def doubtful(self, problem: Problem) -> Problem:
+        """The problem as an error, or as a warning where the edition lets it pass."""
+        return problem if self.refuses_doubtful_settings else replace(problem, level="advisory")

@@ -1,0 +1,14 @@
+"""Every setting does what it says, and nothing in use has lost its maintainers."""
+
+from collections.abc import Iterator
+
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants_policy.rule import Finding, Review, Rule
+
+
+def on_plan(_: Review, plan: StackPlan) -> Iterator[Finding]:
+    for warning in plan.warnings:
+        yield warning.path, warning.message
+
+
+RULE = Rule("setting-doubtful", __doc__, "advisory", on_plan=on_plan)
