@@ -1,8 +1,9 @@
 import os
+from pathlib import Path
 
 import pytest
 
-from support.files import PLATFORM, Files, shared
+from support.files import PLATFORM, REAL_CONTROLLERS, Files, shared
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants_cli.sandbox import tools
 from talos_tenants_cli.sandbox.cluster import Sandbox
@@ -36,12 +37,12 @@ def sandboxes(tmp_path_factory):
     """Starts each kind of sandbox when a test first asks for it, on the real schemas."""
     started = {}
 
-    def sandbox(name, cluster_api=False):
-        if (name, cluster_api) not in started:
-            crds, box = shared("crds"), Sandbox(tmp_path_factory.mktemp("sandbox"))
-            started[name, cluster_api] = box
-            box.up(PlatformFile.model_validate(PLATFORM), name, crds, print, cluster_api=cluster_api)
-        return started[name, cluster_api]
+    def sandbox(name, options):
+        key = (name, *sorted(options))
+        if key not in started:
+            crds, started[key] = shared("crds"), Sandbox(tmp_path_factory.mktemp("sandbox"))
+            started[key].up(PlatformFile.model_validate(PLATFORM), name, crds, print, **options)
+        return started[key]
 
     yield sandbox
     for box in started.values():
@@ -50,19 +51,29 @@ def sandboxes(tmp_path_factory):
 
 @pytest.fixture
 def new_project(tmp_path_factory, sandboxes):
+    """The tenant `acme` is on the profile `stock`, and `globex` on `cozystack`."""
     from support.project import Project
 
-    def project(tenant="acme", platform=PLATFORM, cluster_api=False, namespace=None):
-        sandbox = sandboxes("dc1" if tenant == "acme" else "cozy", cluster_api)
+    def project(tenant="acme", platform=PLATFORM, namespace=None, stand_ins_only=False, **options):
+        if REAL_CONTROLLERS and not stand_ins_only:
+            options = {"controller_folder": Path(REAL_CONTROLLERS)}
+        sandbox = sandboxes("dc1" if tenant == "acme" else "cozy", options)
         made.append(Project(tmp_path_factory.mktemp("project"), sandbox, tenant, platform, namespace))
         return made[-1]
 
     made = []
     yield project
     for each in made:
-        each.release_stack_names()
+        each.clear_away()
 
 
 @pytest.fixture
 def project(new_project):
     return new_project()
+
+
+@pytest.fixture(params=["acme", "globex"], ids=["stock", "cozystack"])
+def running(request, new_project):
+    """On each profile, with a real API server for the tenant. On `stock`, Cluster API is real too."""
+    options = {"cluster_api": True} if request.param == "acme" else {"tenants": True}
+    return new_project(request.param, **options)

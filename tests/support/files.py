@@ -15,6 +15,7 @@ from talos_tenants.yaml_text import dump
 from talos_tenants_cli.main import main
 
 ROOT = Path(__file__).parents[2]
+REAL_CONTROLLERS = os.environ.get("TALOS_TENANTS_TEST_CONTROLLERS")
 SEED = "an-example-seed-that-guards-nothing-0001"
 REMOVE = object()
 VM = {"type": "kubevirt-talos", "instanceType": "u1.medium"}

@@ -13,6 +13,7 @@ import psutil
 from support.files import PLATFORM, ROOT, SEED, SMALL, Files, edited
 from talos_tenants.late import fill
 from talos_tenants.live.client import NAMESPACE
+from talos_tenants.manifests import kamaji
 from talos_tenants.manifests.objects import bare
 from talos_tenants.manifests.profiles import (
     CDI,
@@ -24,7 +25,10 @@ from talos_tenants.manifests.profiles import (
     TALOS_BOOTSTRAP,
 )
 from talos_tenants.trees import dig, walk
+from talos_tenants.yaml_text import load_all
+from talos_tenants_cli.sandbox.settings import Settings
 from talos_tenants_cli.sandbox.stand_ins import HOLD
+from talos_tenants_cli.sandbox.stand_ins.tenants import connect
 
 _numbers = itertools.count(1)
 
@@ -61,10 +65,12 @@ class Project(Files):
             shutil.copy(ROOT / name, root / name)
         (root / "state").mkdir()
         self.env = {**os.environ, **sandbox.environment(), "PULUMI_BACKEND_URL": f"file://{root}/state"}
-        self.transcript = []
+        self.transcript, self.stack = [], f"{tenant}-a"
         profile = PROFILES["stock" if tenant == "acme" else "cozystack"]
         groups = {
-            "v1": "ConfigMap Secret Service ServiceAccount",
+            "v1": "ConfigMap Pod Secret Service ServiceAccount",
+            kamaji.API: "TenantControlPlane",
+            "kubevirt.io/v1": "VirtualMachine",
             "apps/v1": "Deployment",
             "networking.k8s.io/v1": "Ingress",
             RBAC: "Role RoleBinding",
@@ -80,10 +86,24 @@ class Project(Files):
         }
         self.kinds = {kind: (api, kind) for api, kinds in groups.items() for kind in kinds.split()}
 
-    def release_stack_names(self):
+    @property
+    def patience(self):
+        """A timeout for an `up` that must get as far as its fault, and then fail."""
+        return "60s" if Settings.read(self.sandbox.folder).choices.tenants else "10s"
+
+    def clear_away(self):
         """The program looks for a stack's cluster in every namespace, and the next test reuses the name."""
+        self.hold()
         for cluster in self.items("Cluster"):
             self.api.patch(cluster, {"metadata": {"labels": {"talos-tenants.io/stack": None}}})
+            if Settings.read(self.sandbox.folder).choices.tenants:
+                self.api.delete(cluster)  # Or its API server would run until the last test.
+
+    def tenant_folder(self, cluster=None):
+        return self.sandbox.folder / "tenants" / f"{self.namespace}.{cluster or self.stack}"
+
+    def tenant_api(self, kubeconfig="kubeconfig"):
+        return connect(load_all((self.tenant_folder() / kubeconfig).read_text())[0])
 
     def start(self, stack, *arguments):
         command = ["pulumi", *arguments, "--non-interactive", *([f"--stack={stack}"] if stack else [])]
@@ -94,7 +114,7 @@ class Project(Files):
 
     def finish(self, process, ok=True, stdin=""):
         try:
-            output = process.communicate(stdin, timeout=400)[0]
+            output = process.communicate(stdin, timeout=600)[0]
         except subprocess.TimeoutExpired:
             raise AssertionError(f"it never ended:\n{kill(process)}") from None
         self.transcript.append(output)
@@ -189,9 +209,10 @@ class Project(Files):
 
     def hold(self, *kinds):
         """Stops the stand-ins of these kinds, and resumes the rest."""
-        self.api.patch(
-            bare(*NAMESPACE, self.namespace), {"metadata": {"annotations": {HOLD: ",".join(kinds)}}}
-        )
+        self.annotate_namespace(HOLD, ",".join(kinds))
+
+    def annotate_namespace(self, key, value):
+        self.api.patch(bare(*NAMESPACE, self.namespace), {"metadata": {"annotations": {key: value}}})
 
     def assert_nothing_pruned(self, stack):
         for item in self.fleet().plan(stack).objects():

@@ -24,12 +24,15 @@ SECRET: Kind = ("v1", "Secret")
 CONFIG_MAP: Kind = ("v1", "ConfigMap")
 SERVICE: Kind = ("v1", "Service")
 NAMESPACE: Kind = ("v1", "Namespace")
+POD: Kind = ("v1", "Pod")
+EVENT: Kind = ("v1", "Event")
+DEPLOYMENT: Kind = ("apps/v1", "Deployment")
 
 
 class ApiError(Refused):
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, reason: str = "") -> None:
         super().__init__([Problem((), message, "management-cluster")])
-        self.status = status
+        self.status, self.reason = status, reason
 
 
 def plural(kind: str) -> str:
@@ -99,7 +102,7 @@ class Api:
         if response.status_code >= 400:
             reason = answer.get("message") or f"HTTP {response.status_code} for {path}"
             raise ApiError(
-                response.status_code, f"{self.context} answered: {reason}. See `tenantctl doctor`."
+                response.status_code, f"{self.context} answered: {reason}. See `tenantctl doctor`.", reason
             )
         return answer
 
@@ -119,11 +122,20 @@ class Api:
         found = self._unless_missing("GET", self.path(kind, namespace), labelSelector=selector) or {}
         return [{"apiVersion": kind[0], "kind": kind[1], **item} for item in found.get("items", [])]
 
-    def watch(self, kind: Kind) -> Iterator[Tree]:
+    def watch(self, kind: Kind, since: str = "0") -> Iterator[Tree]:
         # With no version, the server waits for its cache to catch up, which on etcd 3.4.16 times out.
-        params = {"watch": "true", "resourceVersion": "0"}
+        params = {"watch": "true", "resourceVersion": since}
         with self.http.stream("GET", self.path(kind), params=params, timeout=None) as response:
             yield from map(json.loads, filter(None, response.iter_lines()))
+
+    def log(self, namespace: str, pod: str, container: str, **params: str) -> str:
+        """Empty when there is none, or this account may not read it."""
+        path = f"{self.path(POD, namespace, pod)}/log"
+        try:
+            response = self.http.get(path, params={"container": container, **params})
+        except httpx2.HTTPError:
+            return ""
+        return response.text if response.status_code == 200 else ""
 
     def _address(self, body: Tree) -> str:
         metadata = body["metadata"]

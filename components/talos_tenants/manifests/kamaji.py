@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 API = "kamaji.clastix.io/v1alpha1"
+FLAG_MEMORY = "kube-apiserver.kamaji.clastix.io/args"
+"""On the Deployment: a hash of the API server's extra flags, or in Kamaji 26.3 only their number."""
 NODE_RESTRICTION = "NodeRestriction"
 ENABLE_PLUGINS = "--enable-admission-plugins"
 DISABLE_PLUGINS = "--disable-admission-plugins"

@@ -21,7 +21,7 @@ _directory = click.option(
 
 @click.group("sandbox")
 def command() -> None:
-    """Run a local management cluster. No VM boots: the providers are stand-ins."""
+    """Run a local management cluster. No VM boots: KubeVirt is always a stand-in."""
 
 
 @command.command()
@@ -34,14 +34,34 @@ def command() -> None:
 @click.option(
     "--cluster-api", is_flag=True, help="Run the real Cluster API, and an API server for each tenant."
 )
+@click.option(
+    "--controllers",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Run the real controllers that this folder holds, and an API server for each tenant.",
+)
+@click.option("--tenants", is_flag=True, help="Run an API server for each tenant, under the stand-ins.")
 @_directory
 @with_folder
-def up(folder: Folder, name: str | None, crds: Path | None, cluster_api: bool, directory: Path) -> None:
+def up(
+    folder: Folder,
+    name: str | None,
+    crds: Path | None,
+    cluster_api: bool,
+    controllers: Path | None,
+    tenants: bool,
+    directory: Path,
+) -> None:
     """Start the sandbox, or whatever part of it has stopped."""
     platform = folder.open()[0].platform
     name = name or next(iter(platform.management_clusters))
     Sandbox(directory).up(
-        platform, name, crds, lambda step: click.echo(f"{step}...", err=True), cluster_api=cluster_api
+        platform,
+        name,
+        crds,
+        lambda step: click.echo(f"{step}...", err=True),
+        cluster_api=cluster_api,
+        controller_folder=controllers,
+        tenants=tenants,
     )
     click.echo(f'The sandbox plays {name}. To use it: eval "$(tenantctl sandbox env)"')
 

@@ -9,13 +9,25 @@ from pathlib import Path
 from lightkube import KubeConfig
 
 from talos_tenants.live.client import NAMESPACE, Api
-from talos_tenants.manifests.objects import bare
-from talos_tenants.manifests.profiles import RBAC
-from talos_tenants.manifests.rbac import named
-from talos_tenants.trees import Tree
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.sandbox.authority import kubeconfig, write_certificates
 from talos_tenants_cli.sandbox.processes import Processes, free_port
+
+SERVICE_RANGE = "10.96.0.0/16"
+
+
+def start_etcd(processes: Processes, tools: Path, name: str, client: int, peer: int) -> None:
+    if processes.find(name):
+        return
+    # Client certificates, so that another user of this machine cannot go round the token.
+    tls = ["cert-file=tls.crt", "key-file=tls.key", "trusted-ca-file=ca.crt", "client-cert-auth"]
+    listen = [
+        f"--listen-client-urls=https://127.0.0.1:{client}",
+        f"--advertise-client-urls=https://127.0.0.1:{client}",
+        f"--listen-peer-urls=https://127.0.0.1:{peer}",
+    ]
+    secured = [f"--{side}{flag}" for side in ("", "peer-") for flag in tls]
+    processes.start(name, [tools / "etcd", f"--data-dir={name}", "--unsafe-no-fsync", *listen, *secured])
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,10 @@ class ApiServer:
             path.write_text(json.dumps([free_port() for _ in range(3)]))
         return list(json.loads(path.read_text()))
 
+    @property
+    def port(self) -> int:
+        return self._ports()[2]
+
     def start(self, context: str, flags: Sequence[str] = ()) -> Api:
         """Starts whatever is not running, on the data that is there."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -57,18 +73,7 @@ class ApiServer:
             )
             self.kubeconfig.write_text(dump(config))
         etcd = f"https://127.0.0.1:{client}"
-        if not self.processes.find("etcd"):
-            # Client certificates, so that another user of this machine cannot go round the token.
-            tls = ["cert-file=tls.crt", "key-file=tls.key", "trusted-ca-file=ca.crt", "client-cert-auth"]
-            listen = [
-                f"--listen-client-urls={etcd}",
-                f"--advertise-client-urls={etcd}",
-                f"--listen-peer-urls=https://127.0.0.1:{peer}",
-            ]
-            secured = [f"--{side}{flag}" for side in ("", "peer-") for flag in tls]
-            self.processes.start(
-                "etcd", [self.tools / "etcd", "--data-dir=etcd", "--unsafe-no-fsync", *listen, *secured]
-            )
+        start_etcd(self.processes, self.tools, "etcd", client, peer)
         if not self.processes.find("kube-apiserver"):
             fixed = f"""
                 --etcd-servers={etcd} --etcd-cafile=ca.crt --etcd-certfile=tls.crt --etcd-keyfile=tls.key
@@ -78,7 +83,8 @@ class ApiServer:
                 --authorization-mode=Node,RBAC --disable-admission-plugins=ServiceAccount --allow-privileged
                 --service-account-key-file=tls.key --service-account-signing-key-file=tls.key
                 --service-account-issuer=https://kubernetes.default.svc
-                --service-cluster-ip-range=10.96.0.0/16
+                --service-cluster-ip-range={SERVICE_RANGE}
+                --kubelet-client-certificate=tls.crt --kubelet-client-key=tls.key
             """
             self.processes.start("kube-apiserver", [self.tools / "kube-apiserver", *fixed.split(), *flags])
         api = self.api()
@@ -98,20 +104,5 @@ class ApiServer:
             fixed = ["--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400"]
             self.processes.start("kube-controller-manager", [*command, *fixed, *flags])
 
-    def start_as_tenant(self, context: str, flags: Sequence[str] = ()) -> Api:
-        """With what Kamaji gives a tenant for kubelets to join by."""
-        api = self.start(context, ["--enable-bootstrap-token-auth", "--client-ca-file=ca.crt", *flags])
-        group = "system:bootstrappers:kubeadm:default-node-token"
-        for role in (
-            "system:node-bootstrapper",
-            "system:certificates.k8s.io:certificatesigningrequests:nodeclient",
-        ):
-            binding: Tree = {"roleRef": named("ClusterRole", role), "subjects": [named("Group", group)]}
-            api.apply(bare(RBAC, "ClusterRoleBinding", f"kubeadm:{role}", **binding))
-        signing = ["--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key"]
-        self.start_controllers("csrapproving,csrsigning,clusterrole-aggregation", signing)
-        return api
-
     def stop(self) -> None:
-        for name in self.processes.names():
-            self.processes.stop(name)
+        self.processes.stop_all()

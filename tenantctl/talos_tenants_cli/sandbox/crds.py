@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from talos_tenants.live.client import plural
-from talos_tenants.manifests import profiles
+from talos_tenants.manifests import kamaji, profiles
 from talos_tenants.spec.problems import refuse
 from talos_tenants.trees import Tree
 from talos_tenants.yaml_text import load_all
@@ -16,7 +16,7 @@ def _kinds(profile: str) -> dict[str, str]:
     own = profiles.PROFILES[profile]
     return {
         own.cluster_api: "Cluster MachineDeployment MachineSet Machine MachineHealthCheck",
-        own.addons_api: "ClusterResourceSet",
+        own.addons_api: "ClusterResourceSet ClusterResourceSetBinding",
         own.control_plane_api: "KamajiControlPlane",
         profiles.INFRASTRUCTURE: "KubevirtCluster KubevirtMachine KubevirtMachineTemplate",
         profiles.TALOS_BOOTSTRAP: "TalosConfig TalosConfigTemplate",
@@ -24,8 +24,8 @@ def _kinds(profile: str) -> dict[str, str]:
         profiles.CDI: "DataVolume",
         profiles.FLUX_HELM: "HelmRelease",
         profiles.FLUX_SOURCE: "HelmRepository",
-        "kamaji.clastix.io/v1alpha1": "DataStore",
-        "kubevirt.io/v1": "VirtualMachine",
+        kamaji.API: "DataStore TenantControlPlane",
+        "kubevirt.io/v1": "VirtualMachine VirtualMachineInstance",
         "instancetype.kubevirt.io/v1beta1": "VirtualMachineClusterInstancetype",
         "cert-manager.io/v1": "Certificate Issuer",
         "cozystack.io/v1alpha1": "WorkloadMonitor",
@@ -55,7 +55,7 @@ def _permissive(api_version: str, kind: str) -> Tree:
     }
 
 
-def definitions(profile: str, folder: Path | None, cluster_api: Path | None) -> list[Tree]:
+def definitions(profile: str, folder: Path | None) -> list[Tree]:
     """Later sources win, by name. `stock` holds only the kinds that differ from `cozystack`."""
     found = [_permissive(api, kind) for api, kinds in _kinds(profile).items() for kind in kinds.split()]
     if folder:
@@ -70,9 +70,5 @@ def definitions(profile: str, folder: Path | None, cluster_api: Path | None) -> 
             )
         found += [
             crd for path in {path.name: path for path in files}.values() for crd in load_all(path.read_text())
-        ]
-    if cluster_api:
-        found += [
-            crd for path in (cluster_api / "config").glob("*_*.yaml") for crd in load_all(path.read_text())
         ]
     return list({crd["metadata"]["name"]: crd for crd in found}.values())

@@ -48,8 +48,9 @@ class Processes:
                 return process
         return None
 
-    def names(self) -> list[str]:
-        return [path.stem for path in self.folder.glob("*.pid")]
+    def stop_all(self) -> None:
+        for path in list(self.folder.glob("*.pid")):
+            self.stop(path.stem)
 
     def stop(self, name: str) -> None:
         if process := self.find(name):

@@ -1,28 +1,23 @@
-"""Stand-ins for the providers' admission webhooks, and the registration of Cluster API's real ones."""
+"""Stand-ins for the admission webhooks of the controllers that do not really run."""
 
-import base64
 import json
-import ssl
-from collections.abc import Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from talos_tenants.backends.kubevirt.cluster_api import MAX_SIZE, MIN_SIZE
 from talos_tenants.late import b64
+from talos_tenants.talos import versions
 from talos_tenants.trees import Tree, dig
-from talos_tenants.yaml_text import load_all
+from talos_tenants_cli.sandbox import controllers, https
 
-_API = "admissionregistration.k8s.io/v1"
-_IMMUTABLE = {
-    "infrastructure.cluster.x-k8s.io": ["kubevirtmachinetemplates"],
-    "bootstrap.cluster.x-k8s.io": ["talosconfigtemplates", "talosconfigs"],
-    "cdi.kubevirt.io": ["datavolumes"],
-}
-_CLUSTER_API = {
-    "cluster.x-k8s.io": ["machinedeployments", "machinehealthchecks"],
-    "addons.cluster.x-k8s.io": ["clusterresourcesets"],
-}
+_GUARDED = [
+    (controllers.CAPK, "infrastructure.cluster.x-k8s.io", ["kubevirtmachinetemplates"]),
+    (controllers.CABPT, "bootstrap.cluster.x-k8s.io", ["talosconfigtemplates", "talosconfigs"]),
+    (controllers.CLUSTER_API, "cluster.x-k8s.io", ["machinedeployments", "machinehealthchecks"]),
+    (controllers.CLUSTER_API, "addons.cluster.x-k8s.io", ["clusterresourcesets"]),
+    (controllers.KAMAJI, "kamaji.clastix.io", ["tenantcontrolplanes"]),
+    ("CDI", "cdi.kubevirt.io", ["datavolumes"]),
+]
 _FROZEN = {
     "MachineDeployment": ("clusterName",),
     "MachineHealthCheck": ("clusterName",),
@@ -30,8 +25,7 @@ _FROZEN = {
 }
 
 
-def registrations(port: int, ca: str, cluster_api: Path | None, cluster_api_port: int) -> Iterator[Tree]:
-    groups = _IMMUTABLE if cluster_api else _IMMUTABLE | _CLUSTER_API
+def registration(port: int, ca: str, real: Collection[str]) -> Tree:
     hook = {
         "name": "stand-in.talos-tenants.io",
         "admissionReviewVersions": ["v1"],
@@ -45,24 +39,33 @@ def registrations(port: int, ca: str, cluster_api: Path | None, cluster_api_port
                 "operations": ["CREATE", "UPDATE"],
                 "resources": resources,
             }
-            for group, resources in groups.items()
+            for controller, group, resources in _GUARDED
+            if controller not in real
         ],
     }
-    yield {
-        "apiVersion": _API,
+    return {
+        "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "MutatingWebhookConfiguration",
         "metadata": {"name": "stand-ins"},
         "webhooks": [hook],
     }
-    for configuration in load_all((cluster_api / "config/manifests.yaml").read_text()) if cluster_api else ():
-        for real in configuration["webhooks"]:
-            url = f"https://127.0.0.1:{cluster_api_port}{real['clientConfig']['service']['path']}"
-            real.update(clientConfig={"url": url, "caBundle": b64(ca)}, timeoutSeconds=30)
-        yield configuration
 
 
-def _objection(request: Tree) -> str | None:
+def _version_objection(new: Tree, old: Tree | None, ceiling: int) -> str | None:
+    """Kamaji compares minors with the last spec, whether or not that ever ran."""
+    wanted = versions.minor(new["spec"]["kubernetes"]["version"])
+    before = versions.minor(old["spec"]["kubernetes"]["version"]) if old else wanted
+    if wanted > ceiling:
+        return f"1.{wanted} is newer than this Kamaji supports"
+    if wanted < before:
+        return f"a TenantControlPlane cannot be downgraded from 1.{before} to 1.{wanted}"
+    return f"1.{before} to 1.{wanted} skips a minor" if wanted > before + 1 else None
+
+
+def _objection(request: Tree, ceiling: int) -> str | None:
     kind, new, old = request["kind"]["kind"], request["object"], request.get("oldObject")
+    if kind == "TenantControlPlane":
+        return _version_objection(new, old, ceiling)
     if kind not in _FROZEN:
         # The KubeVirt provider lets a dry run through, so only the real update fails.
         exempt = kind == "KubevirtMachineTemplate" and request.get("dryRun")
@@ -97,35 +100,18 @@ def _defaults(request: Tree) -> list[Tree]:
     return [{"op": "add", "path": "/spec/replicas", "value": replicas}]
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
+def serve(folder: Path, port: int, ceiling: int) -> None:
+    """`ceiling` is the newest Kubernetes minor that Kamaji takes."""
 
-    def do_POST(self) -> None:
-        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+    def answer(_: str, body: bytes) -> str:
+        review = json.loads(body)
         request = review.pop("request")
-        objection = _objection(request)
+        objection = _objection(request, ceiling)
         response = {"uid": request["uid"], "allowed": objection is None}
         if objection:
             response["status"] = {"message": f"stand-in webhook: {objection}"}
         elif patch := _defaults(request):
-            response |= {
-                "patchType": "JSONPatch",
-                "patch": base64.b64encode(json.dumps(patch).encode()).decode(),
-            }
-        body = json.dumps({**review, "response": response}).encode()
-        self.wfile.write(
-            b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%b"
-            % (len(body), body)
-        )
+            response |= {"patchType": "JSONPatch", "patch": b64(json.dumps(patch))}
+        return json.dumps({**review, "response": response})
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-
-def server(folder: Path, port: int) -> ThreadingHTTPServer:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(folder / "tls.crt", folder / "tls.key")
-    ThreadingHTTPServer.request_queue_size = 128
-    result = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
-    result.socket = context.wrap_socket(result.socket, server_side=True, do_handshake_on_connect=False)
-    return result
+    https.serve(folder, port, answer)

@@ -1,0 +1,62 @@
+"""What the platform file says that the management cluster has."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from talos_tenants.backends.kubevirt.instance_types import all_sizes
+from talos_tenants.late import b64
+from talos_tenants.manifests import kamaji
+from talos_tenants.manifests.objects import bare
+from talos_tenants.spec.platform import PlatformFile
+from talos_tenants.spec.units import format_bytes
+from talos_tenants.trees import Tree
+
+
+def data_store(name: str, port: int, certificates: Path) -> Iterator[Tree]:
+    """Kamaji's DataStore for an etcd on loopback, after the Secret that it names."""
+    files = ("ca.crt", "ca.key", "tls.crt", "tls.key")
+    data = {file: b64((certificates / file).read_text()) for file in files}
+    yield bare("v1", "Secret", "datastore", "kube-system", data=data)
+
+    def pair(stem: str) -> Tree:
+        return {
+            part: {"secretReference": {"name": "datastore", "namespace": "kube-system", "keyPath": file}}
+            for part, file in (("certificate", f"{stem}.crt"), ("privateKey", f"{stem}.key"))
+        }
+
+    tls = {"certificateAuthority": pair("ca"), "clientCertificate": pair("tls")}
+    spec = {"driver": "etcd", "endpoints": [f"127.0.0.1:{port}"], "tlsConfig": tls}
+    yield bare(kamaji.API, "DataStore", name, spec=spec)
+
+
+def named_objects(platform: PlatformFile, name: str) -> Iterator[Tree]:
+    management = platform.management_clusters[name]
+    namespaces = {
+        tenant.namespace for tenant in platform.tenants.values() if tenant.management_cluster == name
+    }
+    namespaces |= {str(location.credentials.namespace) for location in platform.locations.values()}
+    yield from (bare("v1", "Namespace", namespace) for namespace in sorted(namespaces))
+    for storage in filter(None, {management.storage_class, *management.storage_classes}):
+        yield bare("storage.k8s.io/v1", "StorageClass", storage, provisioner="stand-in")
+    if management.ingress_class:
+        yield bare(
+            "networking.k8s.io/v1",
+            "IngressClass",
+            management.ingress_class,
+            spec={"controller": "example.org/stand-in"},
+        )
+    if management.dns_address.startswith("10.96."):
+        yield bare(
+            "v1",
+            "Service",
+            "kube-dns",
+            "kube-system",
+            spec={"clusterIP": management.dns_address, "ports": [{"port": 53}]},
+        )
+    for key, (cpu, memory) in all_sizes(platform).items():
+        spec = {"cpu": {"guest": cpu // 1000}, "memory": {"guest": format_bytes(memory)}}
+        yield bare("instancetype.kubevirt.io/v1beta1", "VirtualMachineClusterInstancetype", key, spec=spec)
+    for key, scheduling in platform.scheduling_classes.items():
+        node = bare("v1", "Node", f"stand-in-{key}")
+        node["metadata"]["labels"] = scheduling.node_selector
+        yield node

@@ -1,0 +1,124 @@
+"""Runs the stand-ins of one sandbox, from its folder."""
+
+import socket
+import time
+from pathlib import Path
+
+from talos_tenants.live.client import ApiError, Kind
+from talos_tenants.manifests.profiles import PROFILES
+from talos_tenants.trees import Tree, dig
+from talos_tenants_cli.sandbox import controllers, crds, webhooks
+from talos_tenants_cli.sandbox.api_server import ApiServer
+from talos_tenants_cli.sandbox.private_network import socket_inside
+from talos_tenants_cli.sandbox.relay import NewSocket, Relay, Target
+from talos_tenants_cli.sandbox.settings import Settings
+from talos_tenants_cli.sandbox.stand_ins import (
+    HOLD,
+    cabpt,
+    capk,
+    clusters,
+    kamaji,
+    kamaji_provider,
+    kubevirt,
+    machine_deployments,
+    machines,
+    pods,
+    services,
+)
+from talos_tenants_cli.sandbox.stand_ins.store import NotYet, Store, is_deleted, name_of
+from talos_tenants_cli.sandbox.stand_ins.tenants import Tenants
+from talos_tenants_cli.sandbox.stand_ins.world import Handler, World
+
+_REPLACEABLE = {
+    controllers.CLUSTER_API: [*clusters.HANDLERS, *machine_deployments.HANDLERS, *machines.HANDLERS],
+    controllers.KAMAJI_PROVIDER: kamaji_provider.HANDLERS,
+    controllers.KAMAJI: kamaji.HANDLERS,
+    controllers.CABPT: cabpt.HANDLERS,
+    controllers.CAPK: capk.HANDLERS,
+}
+_ALWAYS = [*services.HANDLERS, *pods.HANDLERS, *kubevirt.HANDLERS]
+_BUILT_IN = {
+    "ConfigMap": "v1",
+    "Namespace": "v1",
+    "Pod": "v1",
+    "Secret": "v1",
+    "Service": "v1",
+    "Deployment": "apps/v1",
+    "Ingress": "networking.k8s.io/v1",
+}
+_RETRY_SECONDS = 0.25
+
+
+def _kinds(server: ApiServer, profile: str) -> dict[str, Kind]:
+    """Each in the version that is stored, which needs no conversion."""
+    kinds = {kind: (api_version, kind) for kind, api_version in _BUILT_IN.items()}
+    known = {crd["metadata"]["name"] for crd in crds.definitions(profile, None)}
+    for crd in server.api().items(crds.CRD):
+        spec = crd["spec"]
+        if name_of(crd) in known:
+            (stored,) = (version["name"] for version in spec["versions"] if version["storage"])
+            kinds[spec["names"]["kind"]] = (f"{spec['group']}/{stored}", spec["names"]["kind"])
+    return kinds
+
+
+def _open_private_network(server: ApiServer, settings: Settings) -> None:
+    def relay(network: NewSocket, port: int, target: Target) -> None:
+        Relay(network, "127.0.0.1", port, lambda _: target)
+
+    for port in (server.port, settings.ports["datastore"]):
+        relay(socket_inside, port, Target(port))
+    for name in settings.choices.real.keys() & controllers.CONTROLLERS.keys():
+        port = settings.ports[name]
+        inside = controllers.CONTROLLERS[name].fixed_webhook_port or port
+        relay(socket.socket, port, Target(inside, socket_inside))
+
+
+def _handle(world: World, handler: Handler, body: Tree) -> bool:
+    """Whether it needs nothing more until something changes."""
+    try:
+        if not is_deleted(body):
+            handler.reconcile(world, body)
+        elif handler.finalize:
+            handler.finalize(world, body)
+    except NotYet:
+        return False
+    except Exception as error:  # One object's fault must not stop the rest.
+        print(handler.kind, name_of(body), error if isinstance(error, ApiError) else repr(error), flush=True)
+        return False
+    return True
+
+
+def _serve_namespace(world: World, handlers: list[Handler], namespace: str) -> bool:
+    held = dig(world.store.get("Namespace", "", namespace), "metadata", "annotations", HOLD, default="")
+    pods.stop_orphans(world, namespace)
+    outcomes = [
+        _handle(world, handler, body)
+        for handler in handlers
+        if handler.kind not in held.split(",")
+        for body in world.store.items(handler.kind, namespace)
+    ]
+    return all(outcomes)
+
+
+def main() -> None:
+    folder = Path.cwd()
+    settings = Settings.read(folder)
+    assert settings
+    choices, server = settings.choices, ApiServer(folder, Path(settings.tools))
+    if choices.private:
+        _open_private_network(server, settings)
+    store = Store(server.api, _kinds(server, choices.profile))
+    world = World(folder, settings, store, Tenants(folder, private=choices.private))
+    handlers = [h for name, own in _REPLACEABLE.items() if name not in choices.real for h in own] + _ALWAYS
+    pods.serve_logs(world)
+    store.watch()
+    webhooks.serve(folder, settings.ports["webhooks"], PROFILES[choices.profile].max_kubernetes_minor)
+    waiting: set[str] = set()
+    while True:
+        due = store.changed_namespaces(_RETRY_SECONDS) | waiting
+        waiting = {name for name in due if name and not _serve_namespace(world, handlers, name)}
+        time.sleep(0.05)  # Lets a burst of events gather.
+
+
+if __name__ == "__main__":
+    main()

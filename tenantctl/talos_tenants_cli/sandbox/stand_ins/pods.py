@@ -1,0 +1,151 @@
+"""A stand-in for the management cluster's own nodes: it rolls out Kamaji's Deployments, and no others."""
+
+import shutil
+from pathlib import Path
+
+from talos_tenants.late import digest
+from talos_tenants.manifests.control_plane import KAMAJI_NAME
+from talos_tenants.manifests.objects import bare
+from talos_tenants.trees import Tree, dig
+from talos_tenants_cli.sandbox import https
+from talos_tenants_cli.sandbox.processes import Processes
+from talos_tenants_cli.sandbox.stand_ins.containers import MissingVolume, Pod
+from talos_tenants_cli.sandbox.stand_ins.services import warn
+from talos_tenants_cli.sandbox.stand_ins.store import MANAGER, NotYet, labels_of, name_of, namespace_of
+from talos_tenants_cli.sandbox.stand_ins.world import Handler, World
+
+_NODE = "stand-in"
+_REVISION = "pod-template-hash"
+_START_SECONDS = 1
+_BACK_OFF_SECONDS = 3
+
+
+def _pods_folder(world: World, namespace: str, cluster: str) -> Path:
+    return world.tenants.of(namespace, cluster).folder / "pods"
+
+
+def _remove(folder: Path) -> None:
+    Processes(folder).stop_all()
+    shutil.rmtree(folder)
+
+
+def stop_orphans(world: World, namespace: str) -> None:
+    for cluster in world.tenants.names_in(namespace):
+        if world.store.get("Deployment", namespace, cluster) is None:
+            world.tenants.of(namespace, cluster).targets.clear()
+            for folder in list(_pods_folder(world, namespace, cluster).glob("*")):
+                _remove(folder)
+            if world.store.get("Service", namespace, cluster) is None:
+                world.tenants.forget(namespace, cluster)
+
+
+def serve_logs(world: World) -> None:
+    """As a kubelet does, so that `kubectl logs` works."""
+
+    def log(path: str, _: bytes) -> str:
+        namespace, name, container = path.partition("?")[0].split("/")[2:]
+        labels = labels_of(world.store.get("Pod", namespace, name))
+        file = _pods_folder(world, namespace, labels[KAMAJI_NAME]) / labels[_REVISION] / f"{container}.log"
+        return file.read_text(errors="replace")[-20000:] if file.exists() else ""
+
+    port = world.settings.ports["logs"]
+    https.serve(world.folder, port, log, private=True)
+    node = world.store.api.apply(bare("v1", "Node", _NODE), MANAGER)
+    status = {
+        "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
+    }
+    world.store.api.patch(node, {"status": status}, "status", MANAGER)
+
+
+def _report(world: World, pods: list[Tree], *, ready: bool, crashed: str | None = None) -> None:
+    for pod in pods:
+        statuses = []
+        for container in pod["spec"]["containers"]:
+            status = {key: container[key] for key in ("name", "image")}
+            status |= {"imageID": "", "ready": ready, "restartCount": 0, "state": {"running": {}}}
+            if container["name"] == crashed:
+                status |= {
+                    "restartCount": 1 + int(world.store.age(pod) / _BACK_OFF_SECONDS),
+                    "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+                    "lastState": {"terminated": {"exitCode": 1, "reason": "Error"}},
+                }
+            statuses.append(status)
+        conditions = [{"type": "Ready", "status": str(ready)}]
+        world.store.set_status(
+            pod, {"phase": "Running", "conditions": conditions, "containerStatuses": statuses}
+        )
+
+
+def _is_ready(pod: Tree) -> bool:
+    return bool(dig(pod, "status", "conditions", 0, "status") == "True")
+
+
+def _start(world: World, running: Pod, pods: list[Tree]) -> bool:
+    """Whether the pods are ready."""
+    try:
+        if not running.folder.exists():
+            running.mount()
+        crashed = running.crashed()
+    except MissingVolume as missing:
+        warn(world, pods[0], "FailedMount", str(missing))
+        return False
+    except NotYet:
+        return False
+    if crashed:
+        statuses = dig(pods[0], "status", "containerStatuses", default=[])
+        restarts = max((status["restartCount"] for status in statuses), default=0)
+        _report(world, pods, ready=False, crashed=crashed)
+        if restarts <= world.store.age(pods[0]) / _BACK_OFF_SECONDS:
+            running.restart(crashed)
+        return False
+    ready = all(_is_ready(pod) or world.store.age(pod) >= _START_SECONDS for pod in pods)
+    _report(world, pods, ready=ready)
+    return ready
+
+
+def _deployment(world: World, deployment: Tree) -> None:
+    if labels_of(deployment).get("kamaji.clastix.io/component") != "deployment":
+        return
+    store, name, namespace = world.store, name_of(deployment), namespace_of(deployment)
+    template, wanted = deployment["spec"]["template"], deployment["spec"]["replicas"]
+    revision = digest(template)
+    running = Pod(world, deployment, _pods_folder(world, namespace, name) / revision)
+    labels = {**template["metadata"]["labels"], _REVISION: revision}
+    spec = {**template["spec"], "nodeName": _NODE, "terminationGracePeriodSeconds": 0}
+    pods = []
+    for index in range(wanted):
+        body = store.child(deployment, "Pod", f"{name}-{revision}-{index}", labels, spec=spec)
+        body["metadata"]["annotations"] = template["metadata"].get("annotations", {})
+        pods.append(store.create(body))
+    ready = not pods or _start(world, running, pods)
+
+    # As Kamaji's strategy has it, the old pods that serve stay until all the new ones do.
+    others = [
+        p for p in store.items("Pod", namespace, {KAMAJI_NAME: name}) if name_of(p) not in map(name_of, pods)
+    ]
+    serving = [] if ready else list(filter(_is_ready, others))
+    if ready and world.runs_tenants:
+        world.tenants.of(namespace, name).targets = running.targets() if pods else {}
+    for pod in others:
+        if pod not in serving:
+            store.delete(pod)
+    kept = {labels_of(pod)[_REVISION] for pod in (*pods, *serving)}
+    for folder in list(running.folder.parent.glob("*")):
+        if folder.name not in kept:
+            _remove(folder)
+    available = wanted if ready else len(serving)
+    status = {
+        "observedGeneration": deployment["metadata"]["generation"],
+        "replicas": wanted + len(serving),
+        "updatedReplicas": wanted,
+        "readyReplicas": available,
+        "availableReplicas": available,
+        "unavailableReplicas": 0 if ready else wanted,
+    }
+    store.set_status(deployment, status)
+    if not ready:
+        raise NotYet
+
+
+HANDLERS = [Handler("Deployment", _deployment)]
