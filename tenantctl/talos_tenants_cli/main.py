@@ -18,6 +18,7 @@ COMMANDS = [
     "fleet",
     "schema",
     "status",
+    "verify",
     "doctor",
     "rotate",
     "prune",

@@ -1,0 +1,122 @@
+"""`tenantctl verify`."""
+
+import json
+import signal
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+
+import click
+import httpx2
+
+from talos_tenants.spec.problems import refuse
+from talos_tenants.spec.units import parse_seconds
+from talos_tenants_cli.options import Folder, connect, format_option, with_folder
+from talos_tenants_cli.verify.options import Options
+from talos_tenants_cli.verify.results import Report
+from talos_tenants_cli.verify.run import verify
+
+_COLOURS = {"passed": "green", "failed": "red", "not-checked": "yellow"}
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _seconds(_: click.Context, __: click.Parameter, text: str) -> int:
+    try:
+        seconds = parse_seconds(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    if not seconds:
+        raise click.BadParameter("nothing is made in no time. Write it like 90s or 5m.")
+    return seconds
+
+
+def _server(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    if text is None:
+        return None
+    with suppress(httpx2.InvalidURL):
+        url = httpx2.URL(text)
+        if url.scheme == "https" and url.host and not url.userinfo and (url.port or 0) < 65536:
+            return text
+    raise click.BadParameter("write it like https://127.0.0.1:6443, with no user or password.")
+
+
+@contextmanager
+def _interrupted_once() -> Iterator[None]:
+    """The first signal unwinds the run. Later ones are ignored, or they would cut the clean-up short."""
+
+    def interrupt(*_: object) -> None:
+        for number in _STOPPING:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    # One that is ignored, as under nohup, stays so.
+    heeded = [number for number in _STOPPING if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.getsignal(number) for number in _STOPPING}
+    for number in heeded:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise refuse("the run was interrupted, and proves nothing. Run it again.") from None
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _show(report: Report) -> None:
+    for result in report.results:
+        state = click.style(f"{result.state.replace('-', ' '):13}", _COLOURS[result.state])
+        subject = f" ({result.subject})" if result.subject else ""
+        click.echo(f"{state}{result.check}{subject}: {result.detail}")
+        if result.cause:
+            click.echo(f"{'':13}Likely cause: {result.cause}")
+    states = Counter(result.state for result in report.results)
+    counts = ", ".join(f"{count} {state.replace('-', ' ')}" for state, count in sorted(states.items()))
+    click.echo(f"\n{report.stack}: {report.verdict} ({counts})")
+
+
+@click.command("verify")
+@click.argument("wanted", metavar="STACK")
+@click.option("--read-only", is_flag=True, help="Make nothing in the cluster, and so check less.")
+@click.option("--strict", is_flag=True, help="Also exit 1 when a check that applies was not made.")
+@click.option("--server", metavar="URL", callback=_server, help="Reach the API here, not at its endpoint.")
+@click.option(
+    "--timeout",
+    default=f"{Options.timeout}s",
+    metavar="DURATION",
+    show_default=True,
+    callback=_seconds,
+    help="How long to wait for each of the pods, the volume, the load balancer and the clean-up.",
+)
+@click.option(
+    "--max-nodes",
+    type=click.IntRange(1),
+    default=Options.max_nodes,
+    show_default=True,
+    help="How many nodes get a probe pod.",
+)
+@format_option("text", "json")
+@with_folder
+def command(
+    folder: Folder,
+    wanted: str,
+    read_only: bool,
+    strict: bool,
+    server: str | None,
+    timeout: int,
+    max_nodes: int,
+    form: str,
+) -> None:
+    """Try a deployed cluster from outside, and name the likely cause of each failure."""
+    fleet, stack = folder.open_one(wanted)
+    plan, options = fleet.plan(stack), Options(read_only, server, timeout, max_nodes)
+    with _interrupted_once():
+        report = verify(connect(fleet, stack), plan, options, lambda text: click.echo(text, err=True))
+    if form == "json":
+        summary = {"stack": stack, "cluster": report.cluster, "verdict": report.verdict}
+        checks = [asdict(result) for result in report.results]
+        click.echo(json.dumps({**summary, "healthy": report.healthy, "checks": checks}, indent=2))
+    else:
+        _show(report)
+    raise SystemExit(0 if report.healthy and (report.verdict == "passed" or not strict) else 1)

@@ -1,0 +1,32 @@
+"""Turns a request that fails in the middle of a check into that check's result."""
+
+from collections.abc import Callable, Iterable
+
+from talos_tenants.live.client import ApiError
+from talos_tenants_cli.verify.answers import RequestFailed
+from talos_tenants_cli.verify.results import Check, Result, quoted
+
+
+def result_of(check: Check, error: ApiError | RequestFailed) -> Result:
+    if isinstance(error, ApiError):
+        return check.not_checked(quoted(error.problems[0].message))
+    if error.status in (400, 403, 422):
+        return check.not_checked(
+            f"the cluster refuses it ({error}). If a policy does, exempt talos-tenants-verify-*."
+        )
+    return check.failed(
+        f"a request to the API failed: {error}",
+        "an admission webhook of the tenant is down. Mend it, or remove it."
+        if "webhook" in str(error)
+        else "the API server went away, or has lost its datastore. See `tenantctl status`.",
+    )
+
+
+def guarded(check: Check, run: Callable[[], Iterable[Result]]) -> list[Result]:
+    results = []
+    try:
+        for result in run():
+            results.append(result)
+    except (ApiError, RequestFailed) as error:
+        results.append(result_of(check, error))
+    return results

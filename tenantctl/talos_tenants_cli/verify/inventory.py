@@ -1,0 +1,100 @@
+"""The cluster's nodes, each with its pool and its site."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from talos_tenants.backends.cloud import group_name
+from talos_tenants.backends.registry import backend_of
+from talos_tenants.manifests.objects import CAPI_CLUSTER, CAPI_DEPLOYMENT, EXTERNAL
+from talos_tenants.spec.records import PoolRecord
+from talos_tenants.trees import Tree, dig
+from talos_tenants_cli.verify.target import Target, is_ready
+from talos_tenants_cli.verify.tenant_api import TenantApi
+
+HOME_SITE = "management cluster"
+_KILO_LOCATION = "kilo.squat.ai/location"
+# Other clouds put the pool's group into a node's name or provider id.
+_NAMELESS = {"cloud-talos-aws": "aws://"}
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    body: Tree
+    pools: list[PoolRecord]
+    """Those that it can belong to. That is one, unless it is a stranger or its cloud does not say."""
+    machine: Tree | None
+    site: str
+    is_own: bool
+    """Whether the stack answers for it."""
+
+    @property
+    def name(self) -> str:
+        return str(self.body["metadata"]["name"])
+
+    @property
+    def is_vm(self) -> bool:
+        return self.machine is not None
+
+    @property
+    def takes_pods(self) -> bool:
+        """Taints do not count, since probes tolerate them. A cordon does: the node is being emptied."""
+        return is_ready(self.body) and not dig(self.body, "spec", "unschedulable")
+
+
+def _external_pools(target: Target, node: Tree) -> list[PoolRecord]:
+    pools = [pool for pool in target.pools if backend_of(pool.backend).external]
+    provider_id = dig(node, "spec", "providerID", default="")
+    for pool in pools:
+        group = group_name(target.record.namespace, pool.cluster, pool.name)
+        is_its_host = provider_id.startswith(f"metal://{pool.cluster}-{pool.name}/")
+        if is_its_host or group in provider_id or node["metadata"]["name"].startswith(group):
+            return [pool]
+    if not dig(node, "metadata", "labels", EXTERNAL):
+        return []
+    location = dig(node, "metadata", "annotations", _KILO_LOCATION)
+    return [
+        pool
+        for pool in pools
+        if pool.backend in _NAMELESS
+        and provider_id.startswith(_NAMELESS[pool.backend])
+        and location in (None, pool.location)
+    ]
+
+
+def _site(target: Target, pools: list[PoolRecord]) -> str:
+    """From the pool and not from the node, which could claim any site."""
+    if not pools:
+        return "an unknown site"
+    planned = target.plan.pools.get(pools[0].name)
+    return pools[0].location or (planned and planned.backend.site_name(planned.pool)) or pools[0].name
+
+
+def read_nodes(target: Target, tenant: TenantApi) -> list[Node]:
+    machines = {
+        dig(machine, "status", "nodeRef", "name", default=machine["metadata"]["name"]): machine
+        for machine in target.deployed.items("Machine", f"{CAPI_CLUSTER}={target.record.name}")
+    }
+    nodes, own_pools = [], target.own_pools
+    for body in tenant.items(("v1", "Node")):
+        if machine := machines.get(body["metadata"]["name"]):
+            deployment = dig(machine, "metadata", "labels", CAPI_DEPLOYMENT)
+            pools = [pool for pool in target.pools if f"{pool.cluster}-{pool.name}" == deployment]
+        else:
+            pools = _external_pools(target, body)
+        is_own = target.owns_cluster or any(pool in own_pools for pool in pools)
+        nodes.append(Node(body, pools, machine, HOME_SITE if machine else _site(target, pools), is_own))
+    return nodes
+
+
+def choose(nodes: list[Node], most: int) -> list[Node]:
+    """The stack's nodes that get a probe: one of each pool and site in turn."""
+    groups: dict[tuple[str, ...], list[Node]] = {}
+    for node in nodes:
+        if node.is_own and node.takes_pods:
+            groups.setdefault((node.site, *(pool.name for pool in node.pools)), []).append(node)
+    return [node for turn in zip_longest(*groups.values()) for node in turn if node][:most]
+
+
+def peers(nodes: list[Node], most: int) -> list[Node]:
+    """For a stack that joins: a node of other stacks at each site, for its own to talk to."""
+    return list({node.site: node for node in nodes if node.takes_pods and not node.is_own}.values())[:most]
