@@ -9,6 +9,7 @@ from talos_tenants.engine.arguments import Settings, SiteArgs, parsed, secret_in
 from talos_tenants.engine.kubernetes import Registrar
 from talos_tenants.engine.sweeper import Sweeper
 from talos_tenants.engine.values import Inputs, bind, when_known
+from talos_tenants.engine.waiting import Running
 from talos_tenants.late import unb64
 from talos_tenants.manifests.control_plane import join_slots
 from talos_tenants.manifests.objects import Stage
@@ -37,8 +38,6 @@ class PlannedControlPlane:
     plan: ClusterPlan
     pki: BuiltPki
     secrets: Inputs
-    context: str | None = None
-    """The kubeconfig context through which teardown removes the tenant's volumes."""
 
 
 @dataclass(frozen=True)
@@ -86,14 +85,18 @@ class TenantControlPlane(pulumi.ComponentResource):
         plan, record = planned.plan, planned.plan.record
         registrar = Registrar(self, self._own_name, protect=record.protected)
         inputs = {**planned.secrets, **planned.pki.inputs(plan.signer_names)}
+        context = plan.site.context
+        running = Running(plan, context, self) if context else None
         (cluster,) = registrar.stage(plan.objects, Stage.ROOT, inputs)
         registrar.stage(plan.objects, Stage.INPUTS, inputs)
         (kamaji,) = registrar.stage(plan.objects, Stage.MAIN, inputs)
 
         # Through the id, so that a first preview reads nothing. The kubeconfig is read for the CA's
         # certificate, because the CA's own Secret would bring its key into the state.
-        admin = registrar.read("kubeconfig", "Secret", kamaji.id.apply(lambda id_: f"{id_}-admin-kubeconfig"))
-        service = registrar.read("service", "Service", kamaji.id)
+        ready: pulumi.Output[Any] = kamaji.id.apply(running.id_when_running) if running else kamaji.id
+        admin = registrar.read("kubeconfig", "Secret", ready.apply(lambda id_: f"{id_}-admin-kubeconfig"))
+        service = registrar.read("service", "Service", ready)
+        registrar.then([kamaji, admin, service])
         kubeconfig = admin.data.apply(lambda data: unb64(data["admin.conf"]))
         inputs |= {
             identity.ADMIN_KUBECONFIG.name: kubeconfig,
@@ -103,10 +106,10 @@ class TenantControlPlane(pulumi.ComponentResource):
             identity.SERVICE_ADDRESS.name: service.spec["clusterIP"],
             identity.CLUSTER_UID.name: cluster.id.apply(lambda _: cluster.metadata["uid"]),
         }
-        if planned.context:
+        if context:
             opts = registrar.options(protect=record.protected)
             registrar.then(
-                [Sweeper(f"{self._own_name}-sweeper", planned.context, record.namespace, record.name, opts)]
+                [Sweeper(f"{self._own_name}-sweeper", context, record.namespace, record.name, opts)]
             )
         registrar.stage(plan.objects, Stage.DEPENDENTS, inputs)
         join = {slot.name: inputs[slot.name] for slot in join_slots(record)}
@@ -134,4 +137,4 @@ def _planned(
     problems += cluster_problems(site, settings, plan.record)
     if problems := blocking(problems) or list(name_problems([(("cluster",), item) for item in plan.objects])):
         raise Refused(problems)
-    return PlannedControlPlane(plan, pki, secret_inputs(secrets), site.management.context)
+    return PlannedControlPlane(plan, pki, secret_inputs(secrets))

@@ -13,7 +13,7 @@ from talos_tenants.engine import cloud, kubernetes
 from talos_tenants.engine.kubernetes import Registrar
 from talos_tenants.engine.values import Inputs, reported
 from talos_tenants.image import TalosImage, register_schematics
-from talos_tenants.live import preflight
+from talos_tenants.live import draining, preflight
 from talos_tenants.live.client import SECRET, Api, secret_data
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.node_pool import NodePool, PlannedPool
@@ -57,7 +57,7 @@ class _Survey:
             raise Refused([*refused.problems, *problems]) from None
         if problems := [*problems, *cloud.missing_sdks(self.plan.pools.values())]:
             raise Refused(problems)
-        deployed = self._connect()
+        deployed = self.deployed = self._connect()
         problems = preflight.live_problems(deployed, self.plan)
         self.pki = None
         try:
@@ -95,6 +95,17 @@ class _Survey:
         return PlannedPki(
             self.site.namespace, name, settings, source, next_seed, cluster.record.protected, check
         )
+
+
+def _guard_removed_pools(survey: _Survey, last: list[pulumi.Resource]) -> None:
+    """At the end of the run, which is just before Pulumi deletes, so that no new Machine is missed."""
+
+    def guard(_: object) -> None:
+        with reported():
+            for pool in draining.removed_in_the_foreground(survey.deployed, survey.plan):
+                draining.leave_to_cluster_api(survey.deployed, pool)
+
+    pulumi.Output.all(*(resource.urn for resource in last)).apply(guard)
 
 
 class Tenant(pulumi.ComponentResource):
@@ -136,7 +147,9 @@ class Tenant(pulumi.ComponentResource):
         after: list[pulumi.Input[pulumi.Resource]] = []
         if plan.cluster and survey.pki:
             inputs, after = self._control_plane(plan.cluster, survey, inputs)
-        self._pools(plan, inputs, after)
+        last = self._pools(plan, inputs, after)
+        if not pulumi.runtime.is_dry_run():
+            _guard_removed_pools(survey, [self, *last])
         self.register_outputs({})
 
     def _control_plane(
@@ -144,7 +157,7 @@ class Tenant(pulumi.ComponentResource):
     ) -> tuple[dict[str, pulumi.Input[str]], list[pulumi.Input[pulumi.Resource]]]:
         assert survey.pki
         pki = TalosPKI(f"{self._own_name}-pki", survey.pki, self._children)
-        planned = PlannedControlPlane(cluster, pki.planned, secrets, survey.context)
+        planned = PlannedControlPlane(cluster, pki.planned, secrets)
         plane = TenantControlPlane(f"{self._own_name}-control-plane", planned, self._children)
         self.outputs |= {
             "endpoint": plane.endpoint,
@@ -160,7 +173,7 @@ class Tenant(pulumi.ComponentResource):
         plan: StackPlan,
         inputs: dict[str, pulumi.Input[str]],
         after: list[pulumi.Input[pulumi.Resource]],
-    ) -> None:
+    ) -> list[pulumi.Resource]:
         name = self._own_name
         with reported():
             register_schematics(pool.pool.schematic for pool in plan.pools.values() if not pool.pin)
@@ -192,3 +205,4 @@ class Tenant(pulumi.ComponentResource):
         }
         if by_hand:
             self.outputs["machineConfigs"] = pulumi.Output.secret(by_hand)
+        return registrar.resources

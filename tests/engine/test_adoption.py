@@ -278,7 +278,7 @@ def test_a_kubeadm_cluster_moves_to_talos_pool_by_pool(project):
     assert {**lasting(project), "secrets": None} == {**before, "secrets": None}
 
     generation = project.get("KamajiControlPlane", CLUSTER)["metadata"]["generation"]
-    project.hold("MachineDeployment")
+    project.hold("VirtualMachine")
     assert project.rolled_by(
         STACK, {"nodePools.small.pin": REMOVE, "nodePools.small.rollout.wait": False}
     ) == {f"{CLUSTER}-small"}

@@ -49,24 +49,23 @@ def test_illegal_changes_wrong_seeds_and_wrong_contexts_write_nothing(project):
     assert "points at the right cluster" in project.refused("acme-a")
 
 
-def test_pools_wait_for_a_slow_control_plane_and_a_version_that_never_ran_can_be_taken_back(project):
+def test_pools_wait_for_a_slow_control_plane_and_for_their_image(project):
     project.deploy("acme-a", SMALL, OLD)
     before = project.templates()
-    project.hold("KamajiControlPlane")
+    project.hold("Deployment")
     output = project.up(
         "acme-a", {"cluster.kubernetesVersion": "v1.35.6", "cluster.readyTimeout": "2s"}, ok=False
     )
-    assert "waiting for the control plane to run Kubernetes v1.35.6" in output
+    assert "does not run its spec after 2s" in output
     assert project.templates() == before
     assert "v1.34.9 → v1.35.6" in project.ctl("status", "acme-a").stdout
-    assert project.rolled_by("acme-a", OLD) == set()
 
     project.hold("DataVolume")
     project.edit(
         "acme-a",
         {
             "cluster.kubernetesVersion": "v1.35.6",
-            "cluster.readyTimeout": "1m",
+            "cluster.readyTimeout": "3m",
             "cluster.talos.version": "v1.13.7",
         },
     )
@@ -199,15 +198,15 @@ def test_a_run_that_is_killed_or_loses_its_server_is_mended_by_the_next(project)
     killed("up", lambda: project.get("Secret", "acme-a-talos-ca"))
     identity = project.get("Secret", "acme-a-talos-ca")["data"]
     killed("up", lambda: project.get("HelmRelease", "acme-a-cilium"))
-    project.hold("MachineDeployment")
+    project.hold("VirtualMachine")
     killed("up", lambda: project.get("MachineDeployment", "acme-a-general"))
     project.hold()
     project.up("acme-a")
 
     project.edit("acme-a", {"cluster.kubernetesVersion": "v1.35.6"})
-    project.hold("KamajiControlPlane")
+    project.hold("Deployment")
     killed("up", lambda: project.get("KamajiControlPlane", "acme-a")["spec"]["version"] == "v1.35.6")
-    project.hold("MachineDeployment")
+    project.hold("VirtualMachine")
     project.edit("acme-a", {"nodePools.general.rollout.timeout": "5s"})
     process = project.start("acme-a", "up", "--yes", "--skip-preview")
     eventually(lambda: project.templates()["acme-a-general"][1] == "v1.35.6")

@@ -83,6 +83,7 @@ def test_the_full_example_and_a_stack_with_everything_on_deploy(new_project, ten
     project.set_secret(f"{tenant}-full", "secrets.registry-password", "an example password")
     project.init(f"{tenant}-all", EVERYTHING)
     for stack in (f"{tenant}-full", f"{tenant}-all"):
+        project.provide_volumes(stack)
         project.up(stack, None, *POLICY)
         project.assert_nothing_pruned(stack)
         project.assert_idle(stack, "--refresh")
@@ -123,7 +124,7 @@ def test_one_sysctl_shows_as_one_line_and_no_secret_shows_anywhere(project):
         secret_data(project.get("Secret", f"acme-a-{name}"))["tls.key"]
         for name in ("talos-ca", "talos-tls-cert", "ca")
     ]
-    admin = load_all(project.outputs("acme-a")["kubeconfig"])[0]["users"][0]["user"]["token"]
+    admin = load_all(project.outputs("acme-a")["kubeconfig"])[0]["users"][0]["user"]["client-key-data"]
     secrets = [
         SEED,
         password,

@@ -1,4 +1,4 @@
-"""A later release keeps every URN, and previews a stored state as empty."""
+"""A later release keeps every URN, and replaces and deletes nothing in a stored state."""
 
 import json
 
@@ -9,6 +9,8 @@ from support.promise import STACKS, recorded
 from talos_tenants.manifests.objects import bare
 
 PLATFORM = read(STACKS / "platform.yaml")
+CHANGES_SINCE_RELEASE = {}
+"""Only updates in place and new objects may stand here."""
 
 
 def config_of(stack):
@@ -26,7 +28,7 @@ def test_every_urn_is_as_recorded(new_project, stack):
     assert set(recorded(f"{stack}.urns", lambda: sorted(urns))) - urns == set()
 
 
-def test_a_stored_state_previews_empty(new_project):
+def test_a_stored_state_previews_only_the_changes_that_are_listed(new_project):
     """Its stack has no add-on and pins the signer, since a release may update those in place."""
     stack, project = "acme-stored", new_project("acme", PLATFORM, namespace="tenant-promise")
     project.env["PULUMI_CONFIG_PASSPHRASE"] = "public"
@@ -60,4 +62,10 @@ def test_a_stored_state_previews_empty(new_project):
             project.api.delete(holder)
     project.api.create(bare("v1", "Secret", f"{stack}-admin-kubeconfig", project.namespace, data=data))
     project.api.create(bare("v1", "Service", stack, project.namespace, spec=spec))
-    assert "unchanged" in project.pulumi(stack, "preview", "--expect-no-changes", "--diff")
+    steps = json.loads(project.pulumi(stack, "preview", "--json"))["steps"]
+    changes = {
+        (step["op"], step["urn"].rpartition("::")[2]): sorted(step.get("detailedDiff") or ())
+        for step in steps
+        if step["op"] not in ("same", "read")
+    }
+    assert changes == CHANGES_SINCE_RELEASE

@@ -16,7 +16,6 @@ from talos_tenants.late import unb64
 from talos_tenants.live.client import secret_data
 from talos_tenants.trees import dig
 from talos_tenants.yaml_text import load_all
-from talos_tenants_cli.sandbox.api_server import ApiServer
 
 ONE = {"nodePools.general.replicas": 1, "nodePools.general.rollout.timeout": "4m"}
 CSRS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
@@ -25,10 +24,6 @@ CSRS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 @pytest.fixture
 def project(new_project):
     return new_project(cluster_api=True)
-
-
-def tenant_of(project):
-    return ApiServer(project.sandbox.folder / "tenants" / f"{project.namespace}.acme-a", None).api()
 
 
 def machine_sets(project):
@@ -51,7 +46,7 @@ def test_a_rolling_edit_makes_one_machine_set_and_any_other_edit_none(project):
     }
     project.up("acme-a", in_place)
     assert machine_sets(project) == first
-    tenant = tenant_of(project)
+    tenant = project.tenant_api()
     eventually(lambda: tenant.items(("v1", "Node"), None, "node-role.kubernetes.io/gpu"))
     project.assert_idle("acme-a", "--refresh")
 
@@ -66,7 +61,7 @@ def test_a_rolling_edit_makes_one_machine_set_and_any_other_edit_none(project):
     )
 
     # No VM comes up, so the first edit is in mid-rollout when the second arrives.
-    project.hold("KubevirtMachine")
+    project.hold("VirtualMachine")
     project.up(
         "acme-a",
         {"nodePools.general.backend.diskSize": "30Gi", "nodePools.general.rollout.timeout": "4s"},
@@ -107,7 +102,7 @@ class Worker:
         ]
         trust = ssl.create_default_context(cadata=unb64(cluster["ca"]["crt"]))
         headers = {"Authorization": f"Bearer {cluster['token']}"}
-        self.http = httpx2.Client(base_url=tenant_of(project).http.base_url, verify=trust, headers=headers)
+        self.http = httpx2.Client(base_url=project.tenant_api().http.base_url, verify=trust, headers=headers)
 
     def is_accepted(self):
         return self.http.get(CSRS).status_code == 200
@@ -130,7 +125,7 @@ class Worker:
 def test_a_worker_joins_with_its_config_alone_until_its_token_is_rotated_out(project):
     mesh = {key: EVERYTHING["cluster"][key] for key in ("endpoint", "externalWorkers", "oidc")}
     project.deploy("acme-a", SMALL, {**ONE, "cluster": mesh})
-    tenant, old = tenant_of(project), Worker(project)
+    tenant, old = project.tenant_api(), Worker(project)
     for body in project.fleet().plan("acme-a").cluster.tenant_objects[1:]:
         metadata = body["metadata"]
         eventually(

@@ -2,6 +2,7 @@
 
 from support.files import REMOVE, SMALL, VM, sysctl
 from support.project import eventually
+from support.released import released
 from support.tenant import NODE, ONE_NODE, assert_drained_by, guard_a_pod, pod_on, signing_ca, status_of
 from talos_tenants.live.client import POD
 from talos_tenants.manifests.objects import bare
@@ -57,3 +58,18 @@ def test_a_kubelets_credential_can_create_no_pod_and_no_other_node(running):
     assert status_of(lambda: kubelet.create(bare(*NODE, "another"))) == 403
     assert running.tenant_api().get(POD, "kube-system", "web") is None
     assert status_of(lambda: running.tenant_api().create(privileged)) == 200
+
+
+def test_a_vm_whose_node_has_another_name_never_becomes_a_ready_machine(new_project):
+    """Which is why `check` refuses such a patch. The released commit did not."""
+    project = new_project("globex", tenants=True)
+    renamed = {"patches": [{"machine": {"network": {"hostname": "worker"}}}]}
+    edits = {"cluster.edition": REMOVE, "nodePools.general": {"talos": renamed, "rollout": {"wait": False}}}
+    project.init(project.stack, SMALL, {**ONE_NODE, **edits})
+    assert "would replace its VM for ever" in project.refused(project.stack)
+    with released(project):
+        project.up(project.stack)
+    eventually(lambda: dig(project.items("KubevirtMachine"), 0, "status", "ready"))
+    node = eventually(lambda: project.tenant_api().get(NODE, None, "worker"))
+    assert "providerID" not in node["spec"]
+    assert "nodeRef" not in project.items("Machine")[0]["status"]

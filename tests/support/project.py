@@ -131,6 +131,13 @@ class Project(Files):
         if seed and "cluster" in config:
             self.set_secret(stack, "seed", seed)
 
+    def provide_volumes(self, stack):
+        """Makes what the stack's `extraVolumes` name, without which no API server starts."""
+        settings = self.fleet().plan(stack).settings.cluster
+        for volume in settings.control_plane.api_server.extra_volumes if settings else ():
+            kind = "Secret" if volume.secret else "ConfigMap"
+            self.api.apply(bare("v1", kind, volume.secret or volume.config_map, self.namespace), "test")
+
     def set_secret(self, stack, key, value):
         self.pulumi(stack, "config", "set", "--secret", "--path", key, stdin=value)
 
@@ -141,6 +148,7 @@ class Project(Files):
 
     def deploy(self, stack, config=SMALL, edits=None, *flags):
         self.init(stack, config, edits)
+        self.provide_volumes(stack)
         return self.up(stack, None, *flags)
 
     def destroy(self, stack, ok=True):

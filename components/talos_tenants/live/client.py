@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -118,6 +118,15 @@ class Api:
         """None only when the server says that it is not there. Any other failure raises."""
         return self._unless_missing("GET", self.path(kind, namespace, name))
 
+    def get_if_allowed(self, kind: Kind, namespace: str | None, name: str) -> Tree | None:
+        """None also where this account may not look."""
+        try:
+            return self.get(kind, namespace, name)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return None
+
     def items(self, kind: Kind, namespace: str | None = None, selector: str = "") -> list[Tree]:
         found = self._unless_missing("GET", self.path(kind, namespace), labelSelector=selector) or {}
         return [{"apiVersion": kind[0], "kind": kind[1], **item} for item in found.get("items", [])]
@@ -154,6 +163,20 @@ class Api:
     def patch(self, body: Tree, patch: Tree, subresource: str = "", manager: str = FIELD_MANAGER) -> Tree:
         path = f"{self._address(body)}/{subresource}".rstrip("/")
         return self.request("PATCH", path, patch, "merge-patch+json", fieldManager=manager)
+
+    def update(self, body: Tree, change: Callable[[Tree], None]) -> None:
+        """For an account that may update and not patch. An object that has gone is left at that."""
+        for attempts_left in reversed(range(5)):
+            if (live := self._unless_missing("GET", self._address(body))) is None:
+                return
+            change(live)
+            try:
+                self._unless_missing("PUT", self._address(body), live)
+            except ApiError as error:
+                if error.status != 409 or not attempts_left:
+                    raise
+            else:
+                return
 
     def delete(self, body: Tree, propagation: str = "Background") -> None:
         self._unless_missing("DELETE", self._address(body), {"propagationPolicy": propagation})

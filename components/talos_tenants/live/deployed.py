@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from talos_tenants.live.client import CONFIG_MAP, SECRET, Api, Kind, secret_data
+from talos_tenants.live.client import CONFIG_MAP, EVENT, SECRET, Api, Kind, secret_data
+from talos_tenants.manifests import kamaji
 from talos_tenants.manifests.control_plane import join_record_name
 from talos_tenants.manifests.objects import CLUSTER, IDENTITY, POOL, RECORD
 from talos_tenants.manifests.profiles import NEWEST_SET_REPLICAS, PROFILES
@@ -42,6 +43,25 @@ class Deployed:
             self.kind(kind) if isinstance(kind, str) else kind, self.site.namespace, selector
         )
 
+    def tenant_control_plane(self, cluster: str) -> Tree | None:
+        """A deployer's Role from an early release does not cover it."""
+        return self.api.get_if_allowed((kamaji.API, "TenantControlPlane"), self.site.namespace, cluster)
+
+    def accepted_version(self, cluster: str) -> str | None:
+        """The one in Kamaji's own spec, or where that cannot be read, the last that it was offered."""
+        version: str | None = dig(self.tenant_control_plane(cluster), "spec", "kubernetes", "version")
+        return version or dig(self.get("KamajiControlPlane", cluster), "spec", "version")
+
+    def last_warning(self, body: Tree) -> str | None:
+        selector = f"involvedObject.uid={body['metadata']['uid']},type=Warning"
+        events = self.api.request("GET", self.api.path(EVENT, self.site.namespace), fieldSelector=selector)
+        newest: Tree = max(
+            events["items"],
+            key=lambda event: event.get("lastTimestamp") or event["metadata"]["creationTimestamp"],
+            default={},
+        )
+        return " ".join(newest.get("message", "").split()).removesuffix(".") or None
+
     def running(self, record: ClusterRecord) -> ClusterRecord | None:
         """The record with the version that runs, or None if none ever has."""
         version = dig(self.get("KamajiControlPlane", record.name), "status", "version")
@@ -76,7 +96,12 @@ class Deployed:
         if plane is None:
             message = f"{self.site.namespace} has no cluster {cluster}. Run `pulumi up` on its stack first."
             raise refuse(message, path, rule)
-        if secret is None or not dig(plane, "status", "ready") or dig(plane, "metadata", "deletionTimestamp"):
+        # Not `status.ready`, which is false whenever its pods restart.
+        if (
+            secret is None
+            or not dig(plane, "status", "version")
+            or dig(plane, "metadata", "deletionTimestamp")
+        ):
             raise refuse(f"{cluster} is not ready. Finish `pulumi up` on its stack first.", path, rule)
         values = secret_data(secret)
         return ClusterRecord.from_json(values.pop("cluster.json")), values

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.live.client import SECRET, secret_data
+from talos_tenants.live.control_plane import ControlPlane
 from talos_tenants.live.deployed import Deployed, recorded
 from talos_tenants.live.leftovers import DATA_VOLUME
 from talos_tenants.manifests.control_plane import secret_name
@@ -74,8 +75,12 @@ def _control_plane(deployed: Deployed, cluster: str) -> Part:
         f"{dig(plane, 'status', 'readyReplicas', default=0)}/{dig(plane, 'spec', 'replicas', default=2)} pods"
     )
     version = wanted if running == wanted else f"{running or 'nothing'} → {wanted}"
-    ready = running == wanted and dig(plane, "status", "ready", default=False)
-    return _part(plane, cluster, f"{version}, {pods}", ready=ready, version=running, wantedVersion=wanted)
+    obstacle = ControlPlane.read(deployed, plane).obstacle()
+    reason = obstacle.reason if obstacle else None
+    if dig(plane, "metadata", "deletionTimestamp"):
+        reason = why_stuck(plane)
+    facts = {"version": running, "wantedVersion": wanted}
+    return Part(cluster, reason is None, f"{version}, {pods}", reason, facts)
 
 
 def _pool(deployed: Deployed, pool: PoolRecord) -> Part:

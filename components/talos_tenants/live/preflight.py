@@ -8,6 +8,7 @@ from talos_tenants.backends.kubevirt.cluster_api import BOOTSTRAP_KINDS
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SECRET, ApiError, secret_data
 from talos_tenants.live.deployed import Deployed, annotation, recorded
+from talos_tenants.manifests import kamaji
 from talos_tenants.manifests.objects import CA_KEYS, JOINS, MANAGEMENT_CLUSTER, OWNER, STACK, Object
 from talos_tenants.manifests.profiles import INFRASTRUCTURE
 from talos_tenants.plan import changes
@@ -107,15 +108,31 @@ def _cluster_problems(
     if plan.cluster is None:
         yield from changes.cluster_removal(old, {pool.stack for pool in pools} - {old.stack})
         return
-    # A version that never ran may be taken back.
+    # A patch release that never ran may be taken back.
     running = deployed.running(old) or replace(old, kubernetes_version=new.kubernetes_version)
-    yield from changes.cluster_changes(running, new, pools)
+    illegal = list(changes.cluster_changes(running, new, pools))
+    yield from illegal
+    if not illegal and (accepted := deployed.accepted_version(old.name)):
+        yield from changes.version_kamaji_refuses(accepted, new.kubernetes_version)
     if changes.needs_every_pool(old.pki, new.pki) and (behind := deployed.pools_behind(old)):
         names = listing(f"{pool.name} (stack {pool.stack})" for pool in behind)
         message = (
             f"the last step has not reached {names}. Run `pulumi up` there with the previous settings first."
         )
         yield Problem(("cluster", "pki"), message, changes.RULE)
+
+
+def _data_store_problems(deployed: Deployed, name: str) -> Iterator[Problem]:
+    """A tenant's deployer may not look, and then learns it from Kamaji's refusal."""
+    try:
+        found = deployed.api.get((kamaji.API, "DataStore"), None, name)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return
+    if found is None:
+        message = f"the management cluster has no DataStore {name}. Create it, or name one that it has."
+        yield Problem(("cluster", "dataStore"), message, "management-cluster")
 
 
 def _removal_problems(deployed: Deployed, pool: PoolRecord) -> Iterator[Problem]:
@@ -149,6 +166,8 @@ def live_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
         if old := recorded(cluster):
             its_pools = pools if old.name == plan.record.name else deployed.pools(old.name)
             problems += _cluster_problems(deployed, plan, old, its_pools)
+    if plan.cluster:
+        problems += _data_store_problems(deployed, plan.record.data_store)
     joining = deployed.items(CONFIG_MAP, f"{STACK}={stack_label(stack)},{JOINS},{JOINS}!={plan.record.name}")
     problems += [
         changes.other_cluster(item["metadata"]["labels"][JOINS], plan.record.name) for item in joining

@@ -5,7 +5,7 @@ import re
 from talos_tenants.late import Computed, Slot, Text, digest, hashed
 from talos_tenants.manifests import cozystack, kamaji, sources
 from talos_tenants.manifests.api_server import ConfigFile
-from talos_tenants.manifests.objects import CA_KEYS, LATCH, RECORD, Object, Stage, Stamp, wait_for
+from talos_tenants.manifests.objects import CA_KEYS, LATCH, RECORD, TIMEOUT, Object, Stage, Stamp, wait_for
 from talos_tenants.manifests.placement import place
 from talos_tenants.manifests.profiles import INFRASTRUCTURE, PROFILES
 from talos_tenants.manifests.tenant_objects import token_halves
@@ -28,6 +28,8 @@ from talos_tenants.yaml_text import dump
 
 TRUSTD_PORT = 50001
 KAMAJI_NAME = "kamaji.clastix.io/name"
+SPEC_HASH = "talos-tenants.io/spec"
+"""Kamaji copies it to the Deployment, which so shows the spec that it was written from."""
 SIGNER_VOLUMES = ("talos-ca", "talos-tls-cert")
 # Kamaji would derive v0.35.0, which was never published.
 _KONNECTIVITY = {35: "v0.34.0"}
@@ -233,7 +235,7 @@ def kamaji_control_plane(
         return compact({"image": image, "version": _KONNECTIVITY.get(versions.minor(version))})
 
     server = {**konnectivity("server"), "port": 8132, **_component(site, wanted.konnectivity, "t1.micro")}
-    spec = {
+    spec: Tree = {
         "version": version,
         "replicas": wanted.replicas,
         "registry": sources.image(site.management, sources.KUBERNETES_REGISTRY),
@@ -252,12 +254,16 @@ def kamaji_control_plane(
         "network": _network(site, cluster, settings),
         "deployment": {**_deployment(site, cluster, settings, files), **placement},
     }
-    # Ready stays true during an upgrade, so the version is what pools wait for.
+    marked = {**spec["deployment"], "additionalMetadata": {"annotations": {SPEC_HASH: hashed(spec)}}}
+    # With a context, the component waits itself. With none, the provider can wait only for the version.
     running = f"jsonpath={{$[?@.ready == true].version}}={version}"
+    waiting = (
+        {TIMEOUT: str(settings.ready_timeout)} if site.context else wait_for(running, settings.ready_timeout)
+    )
     annotations = {
         "kamaji.clastix.io/kubeconfig-secret-key": KUBECONFIG_KEY,
         **class_mark,
-        **wait_for(running, settings.ready_timeout),
+        **waiting,
     }
     body = stamp.body(
         PROFILES[cluster.profile].control_plane_api,
@@ -265,7 +271,7 @@ def kamaji_control_plane(
         cluster.name,
         labels={"cluster.x-k8s.io/role": "control-plane"},
         annotations=annotations,
-        spec=compact(spec),
+        spec=compact({**spec, "deployment": marked}),
     )
-    awaited = f"the control plane to run Kubernetes {version}"
+    awaited = None if site.context else f"the control plane to run Kubernetes {version}"
     return Object("control-plane", body, Stage.MAIN, irreplaceable=True, awaited=awaited)

@@ -26,6 +26,8 @@ KEEP = "talos-tenants.io/keep"
 MANAGEMENT_CLUSTER = "talos-tenants.io/management-cluster"
 CAPI_CLUSTER = "cluster.x-k8s.io/cluster-name"
 CAPI_DEPLOYMENT = "cluster.x-k8s.io/deployment-name"
+DELETION_POLICY = "pulumi.com/deletionPropagationPolicy"
+TIMEOUT = "pulumi.com/timeoutSeconds"
 NO_WAIT = {"pulumi.com/skipAwait": "true"}
 """For what becomes ready only once nodes exist, since the nodes come after it."""
 
@@ -115,7 +117,7 @@ class Stamp:
 
 
 def wait_for(expression: str, seconds: int) -> dict[str, str]:
-    return {"pulumi.com/waitFor": expression, "pulumi.com/timeoutSeconds": str(seconds)}
+    return {"pulumi.com/waitFor": expression, TIMEOUT: str(seconds)}
 
 
 def bare(api_version: str, kind: str, name: Text, namespace: str | None = None, **content: Any) -> Tree:

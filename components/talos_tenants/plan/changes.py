@@ -56,6 +56,17 @@ def cluster_changes(
     yield from _pki_changes(old.pki, new.pki)
 
 
+def version_kamaji_refuses(accepted: str, wanted: str) -> Iterator[Problem]:
+    """Kamaji compares minors with the last version that it accepted, whether or not that ever ran."""
+    minor = versions.minor(accepted)
+    if not minor <= versions.minor(wanted) <= minor + 1:
+        message = (
+            f"Kamaji already has {accepted}, even if it never ran, and would refuse {wanted} and every edit "
+            f"after it. Use a patch release of 1.{minor}."
+        )
+        yield _illegal(("cluster", "kubernetesVersion"), message)
+
+
 def _pki_changes(old: PkiState, new: PkiState) -> Iterator[Problem]:
     path, step = ("cluster", "pki"), "Use `tenantctl rotate`, which takes one step at a time."
     finishes = old.stage == "issue" and new.stage is None and new.ca == old.ca + 1

@@ -22,6 +22,11 @@ class Site:
     locations: dict[str, Location] = field(default_factory=dict)
 
     @property
+    def context(self) -> str | None:
+        """A component that is used on its own may have been given none."""
+        return self.management.context or self.management_name or None
+
+    @property
     def is_cozystack(self) -> bool:
         return self.management.profile == "cozystack"
 

@@ -6,6 +6,7 @@ from talos_tenants.late import Text
 from talos_tenants.manifests.objects import (
     CAPI_CLUSTER,
     CAPI_DEPLOYMENT,
+    DELETION_POLICY,
     IDENTITY,
     NO_WAIT,
     Object,
@@ -99,6 +100,8 @@ def machine_deployment(
     waits = settings.rollout.wait and not settings.paused
     annotations = {
         IDENTITY: identity_of(pool.cluster.pki),
+        # In the foreground, Kubernetes would delete the VMs at once, and Cluster API could not drain them.
+        DELETION_POLICY: "background",
         **hints,
         **wait_for(profile.pool_is_ready, settings.rollout.timeout),
         # The provider still waits for this kind to be deleted.

@@ -135,6 +135,7 @@ def _deployment(world: World, deployment: Tree) -> None:
         if folder.name not in kept:
             _remove(folder)
     available = wanted if ready else len(serving)
+    progress = "NewReplicaSetAvailable" if ready else "ReplicaSetUpdated"
     status = {
         "observedGeneration": deployment["metadata"]["generation"],
         "replicas": wanted + len(serving),
@@ -142,6 +143,7 @@ def _deployment(world: World, deployment: Tree) -> None:
         "readyReplicas": available,
         "availableReplicas": available,
         "unavailableReplicas": 0 if ready else wanted,
+        "conditions": [{"type": "Progressing", "status": "True", "reason": progress}],
     }
     store.set_status(deployment, status)
     if not ready:

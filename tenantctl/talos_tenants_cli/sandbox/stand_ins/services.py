@@ -10,6 +10,7 @@ from talos_tenants_cli.sandbox.stand_ins import ADDRESSES
 from talos_tenants_cli.sandbox.stand_ins.store import MANAGER, NotYet, condition, name_of, namespace_of
 from talos_tenants_cli.sandbox.stand_ins.world import Handler, World
 
+_ALLOCATION_SECONDS = 2
 _IMPORT_SECONDS = 0.5
 
 
@@ -38,6 +39,8 @@ def _balancer_address(world: World, service: Tree) -> str | None:
 def _service(world: World, service: Tree) -> None:
     address = _balancer_address(world, service)
     if address != dig(service, "status", "loadBalancer", "ingress", 0, "ip"):
+        if address and world.store.age(service, address) < _ALLOCATION_SECONDS:
+            raise NotYet
         ingress = [{"ip": address}] if address else None
         world.store.api.patch(service, {"status": {"loadBalancer": {"ingress": ingress}}}, "status", MANAGER)
     cluster = dig(service, "spec", "selector", KAMAJI_NAME)

@@ -49,12 +49,17 @@ def condition(kind: str, holds: bool, message: str = "stand-in", **more: Any) ->
     }
 
 
+def _version(metadata: Tree) -> int:
+    return int(metadata.get("resourceVersion", 0))
+
+
 class Store:
     def __init__(self, connect: Callable[[], Api], kinds: Mapping[str, Kind]) -> None:
         self.api, self.kinds, self._connect = connect(), kinds, connect
         self._objects: dict[tuple[str, str], dict[str, Tree]] = {}
         self._written: dict[tuple[str, str], str] = {}
         self._first_seen: dict[str, float] = {}
+        self._ended: set[str] = set()
         self._changed: set[str] = set()
         self._lock = threading.Condition()
 
@@ -91,11 +96,14 @@ class Store:
     def _keep(self, body: Tree, *, gone: bool = False) -> Tree:
         with self._lock:
             objects = self._objects.setdefault((body["kind"], namespace_of(body)), {})
-            known = dig(objects, name_of(body), "metadata", "resourceVersion", default=0)
-            if int(body["metadata"]["resourceVersion"]) >= int(known):
-                objects[name_of(body)] = body
-                if gone:
+            known, uid = dig(objects, name_of(body), "metadata", default={}), body["metadata"]["uid"]
+            # The answer to a write may arrive after the watch has told of a later change, or of the end.
+            if gone:
+                self._ended.add(uid)
+                if known.get("uid") == uid:
                     del objects[name_of(body)]
+            elif uid not in self._ended and _version(body["metadata"]) >= _version(known):
+                objects[name_of(body)] = body
             self._changed.add(name_of(body) if body["kind"] == "Namespace" else namespace_of(body))
             self._lock.notify()
         return body
@@ -122,9 +130,10 @@ class Store:
             raise NotYet
         return found
 
-    def age(self, body: Tree) -> float:
-        """Seconds since a stand-in first asked."""
-        return time.monotonic() - self._first_seen.setdefault(body["metadata"]["uid"], time.monotonic())
+    def age(self, body: Tree, task: str = "") -> float:
+        """Seconds since a stand-in first asked, for this object and task."""
+        now = time.monotonic()
+        return now - self._first_seen.setdefault(body["metadata"]["uid"] + task, now)
 
     def new(self, near: Tree, kind: str, name: str, labels: Mapping[str, str], **content: Any) -> Tree:
         metadata = compact({"name": name, "namespace": namespace_of(near), "labels": dict(labels)})

@@ -1,0 +1,88 @@
+"""Takes a control plane through the last steps to its spec, which Kamaji leaves undone."""
+
+from dataclasses import dataclass, field
+
+from talos_tenants.live.client import SECRET, ApiError, secret_data
+from talos_tenants.live.control_plane import ControlPlane
+from talos_tenants.live.deployed import Deployed
+from talos_tenants.live.pods import Obstacle
+from talos_tenants.manifests.control_plane import join_record_name
+from talos_tenants.manifests.kamaji import FLAG_MEMORY
+from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.trees import dig
+
+_ADDRESS_MANAGER = "talos-tenants-address"
+
+
+@dataclass
+class ControlPlaneWait:
+    deployed: Deployed
+    record: ClusterRecord
+    generation_before: int | None
+    last_finished: ClusterRecord | None
+    """As the last `up` that got past this wait recorded it."""
+    has_reset_flags: bool = False
+    warnings: set[str] = field(default_factory=set)
+
+    @classmethod
+    def before_writing(cls, deployed: Deployed, record: ClusterRecord) -> "ControlPlaneWait":
+        generation = dig(deployed.get("KamajiControlPlane", record.name), "metadata", "generation")
+        joined = secret_data(deployed.get(SECRET, join_record_name(record.name)) or {}).get("cluster.json")
+        return cls(deployed, record, generation, ClusterRecord.from_json(joined) if joined else None)
+
+    def _leaves_address(self, plane: ControlPlane) -> bool:
+        """Clients may know the address that it has, so an older edition does not take it away."""
+        was_asked_before = self.last_finished and self.last_finished.address == self.record.address
+        has_another = plane.balancer_addresses and plane.wanted_address not in (
+            None,
+            *plane.balancer_addresses,
+        )
+        return bool(
+            was_asked_before and has_another and not self.record.behaviour.moves_a_running_load_balancer
+        )
+
+    def _ask_for_address(self, plane: ControlPlane) -> None:
+        """Kamaji advertises `serviceAddress`, and never asks the load balancer for it."""
+        if (service := plane.service) is None:
+            return
+        wanted, asked = plane.wanted_address, service["spec"].get("loadBalancerIP")
+        # MetalLB refuses a Service that asks in both ways.
+        annotations = dig(plane.plane, "spec", "network", "serviceAnnotations", default={})
+        if any(wanted == part.strip() for text in annotations.values() for part in text.split(",")):
+            wanted = None
+        is_ours = any(
+            each["manager"] == _ADDRESS_MANAGER for each in service["metadata"].get("managedFields", ())
+        )
+        is_missing = (
+            wanted and wanted not in plane.balancer_addresses and service["spec"]["type"] == "LoadBalancer"
+        )
+        if asked != wanted and (is_missing or is_ours):
+            self.deployed.api.patch(service, {"spec": {"loadBalancerIP": wanted}}, manager=_ADDRESS_MANAGER)
+
+    def _look(self) -> Obstacle | None:
+        body = self.deployed.get("KamajiControlPlane", self.record.name)
+        if body is None:
+            return Obstacle("the KamajiControlPlane is gone, which `pulumi up --refresh` mends", final=True)
+        plane = ControlPlane.read(self.deployed, body)
+        if leaves_address := self._leaves_address(plane):
+            self.warnings.add(
+                f"the load balancer has {', '.join(plane.balancer_addresses)}, but {plane.wanted_address} is "
+                "advertised to workers. Correct endpoint.address, or set edition 2, which moves the balancer."
+            )
+        else:
+            self._ask_for_address(plane)
+        if plane.deployment and plane.forgotten_flags and not self.has_reset_flags:
+            # A number that cannot be right makes Kamaji write the flags afresh.
+            self.deployed.api.patch(plane.deployment, {"metadata": {"annotations": {FLAG_MEMORY: "-1"}}})
+            self.has_reset_flags = True
+        if plane.forgotten_flags or dig(plane.deployment, "metadata", "annotations", FLAG_MEMORY) == "-1":
+            return Obstacle("Kamaji still passes flags that were taken out")
+        is_changed = body["metadata"]["generation"] != self.generation_before
+        return plane.obstacle(every_pod=is_changed, any_address=leaves_address)
+
+    def step(self) -> Obstacle | None:
+        """None once it runs its spec."""
+        try:
+            return self._look()
+        except ApiError as error:
+            return Obstacle(error.problems[0].message.removesuffix("."), final=error.status in (401, 403))
