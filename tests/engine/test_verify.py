@@ -4,6 +4,7 @@ One file, so that its tests share the two servers.
 """
 
 import signal
+import ssl
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -36,6 +37,7 @@ from talos_tenants.manifests.objects import bare
 from talos_tenants.manifests.profiles import FLUX_HELM, RBAC
 from talos_tenants.manifests.rbac import named, rule
 from talos_tenants.plan.platform import deployer_rules
+from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.verify import load_balancer
 from talos_tenants_cli.verify import waiting as waits
@@ -91,15 +93,27 @@ def edit_release(cluster, name, patch):
     cluster.management.patch(bare(FLUX_HELM, "HelmRelease", f"{STACK}-{name}", HOME), patch)
 
 
+def wait_for_rights(api, user):
+    review = {"user": user, "resourceAttributes": {"verb": "get", "resource": "secrets", "namespace": HOME}}
+    body = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": review}
+    eventually(lambda: api.create(body)["status"]["allowed"])
+
+
+def forbid_writes(cluster):
+    binding = {"roleRef": named("ClusterRole", "looker"), "subjects": [named("User", "looker")]}
+    cluster.tenant.apply(bare(RBAC, "ClusterRole", "looker", rules=[rule("*", "*", "get list")]))
+    cluster.tenant.apply(bare(RBAC, "ClusterRoleBinding", "looker", **binding))
+    cluster.write_admin_kubeconfig(kubeconfig_for(cluster.servers["tenant"], STACK, "CN=looker"))
+    wait_for_rights(cluster.tenant, "looker")
+
+
 def account(cluster, tmp_path, name, rules):
     """The environment of someone with only these rights on the management cluster."""
     binding = {"roleRef": named("Role", name), "subjects": [named("User", name)]}
     cluster.management.apply(bare(RBAC, "Role", name, HOME, rules=rules))
     cluster.management.apply(bare(RBAC, "RoleBinding", name, HOME, **binding))
     (tmp_path / name).write_text(dump(kubeconfig_for(cluster.servers["dc1"], "dc1", f"CN={name}")))
-    review = {"user": name, "resourceAttributes": {"verb": "get", "resource": "secrets", "namespace": HOME}}
-    body = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": review}
-    eventually(lambda: cluster.management.create(body)["status"]["allowed"])
+    wait_for_rights(cluster.management, name)
     return {"KUBECONFIG": str(tmp_path / name)}
 
 
@@ -107,6 +121,22 @@ def without_forwarding(cluster, tmp_path):
     groups = ("apps", "cluster.x-k8s.io", "helm.toolkit.fluxcd.io", "controlplane.cluster.x-k8s.io")
     rules = [rule("", "secrets services configmaps pods", "get list")]
     return account(cluster, tmp_path, "reader", rules + [rule(group, "*", "get list") for group in groups])
+
+
+@contextmanager
+def always_answering(cluster, head, body):
+    """A stand-in behind the endpoint, with the API server's certificate."""
+    folder, tls = cluster.servers["tenant"].folder, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(folder / "tls.crt", folder / "tls.key")
+    answer = f"HTTP/1.1 {head}\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n{body}"
+
+    def handle(connection):
+        with tls.wrap_socket(connection, server_side=True) as secured:
+            secured.recv(65536)
+            secured.sendall(answer.encode())
+
+    with listening("127.0.0.1", 0, handle) as cluster.public_ports[6443]:
+        yield
 
 
 # Clusters that work
@@ -127,6 +157,15 @@ def test_a_cluster_ip_endpoint_is_reached_by_port_forward_and_is_not_called_publ
     assert "no public way in" in outcome.why_not_checked("endpoint")
     assert {"api", "signer", "exec", "logs", "volume"} <= outcome.named("passed")
     assert "port-forward" in outcome.checks["api"]["detail"]
+
+
+def test_an_ingress_endpoint_is_public_and_its_signer_is_reached_by_port_forward(private, monkeypatch):
+    # Only root may listen on the real port, 443.
+    monkeypatch.setattr(ClusterRecord, "url", f"https://{private.address}:6443")
+    private.edit_record(endpoint_type="ingress", host=private.address)
+    outcome = private.verify(READ_ONLY).fails_nothing()
+    assert {"endpoint", "signer"} <= outcome.named("passed")
+    assert "port-forward" in outcome.checks["signer"]["detail"]
 
 
 def test_a_load_balancer_with_no_fixed_address_is_dialled_where_the_management_cluster_says(cluster):
@@ -200,12 +239,8 @@ def test_probes_pull_the_pinned_image_from_the_platforms_mirror(cluster, files):
 def test_read_only_writes_nothing_and_says_what_it_left_out(cluster):
     put(cluster.tenant, running_pod("agent", "kube-system", FIRST, {}))
     put(cluster.tenant, running_pod("agent-2", "kube-system", SECOND, {}))
-    everything = [rule("*", "*", "get list")]
-    binding = {"roleRef": named("ClusterRole", "looker"), "subjects": [named("User", "looker")]}
-    cluster.tenant.apply(bare(RBAC, "ClusterRole", "looker", rules=everything))
-    cluster.tenant.apply(bare(RBAC, "ClusterRoleBinding", "looker", **binding))
     # A write would be refused, and the refusal would show in the report.
-    cluster.write_admin_kubeconfig(kubeconfig_for(cluster.servers["tenant"], STACK, "CN=looker"))
+    forbid_writes(cluster)
     outcome = cluster.verify(READ_ONLY).fails_nothing()
     assert {"api", "nodes/general", "addons/cilium", "logs"} <= outcome.named("passed")
     reasons = {outcome.why_not_checked(name) for name in ("pods", "exec", "dns", "volume", "load-balancer")}
@@ -251,10 +286,7 @@ def test_a_full_node_is_not_checked(cluster):
 
 
 def test_a_refused_namespace_leaves_the_pod_checks_not_checked(cluster):
-    binding = {"roleRef": named("ClusterRole", "lister"), "subjects": [named("User", "lister")]}
-    cluster.tenant.apply(bare(RBAC, "ClusterRole", "lister", rules=[rule("*", "*", "get list")]))
-    cluster.tenant.apply(bare(RBAC, "ClusterRoleBinding", "lister", **binding))
-    cluster.write_admin_kubeconfig(kubeconfig_for(cluster.servers["tenant"], STACK, "CN=lister"))
+    forbid_writes(cluster)
     outcome = cluster.verify().fails_nothing()
     assert "forbidden" in outcome.why_not_checked("pods")
     assert outcome.why_not_checked("cleanup") == "nothing was made"
@@ -307,6 +339,13 @@ def test_a_dead_api_server_fails_with_the_control_planes_reason(private):
     outcome = private.verify()
     assert "--evnt-ttl" in outcome.fails_only("api")
     assert outcome.why_not_checked("nodes") == "the API was not reached"
+
+
+def test_an_api_server_that_has_lost_its_datastore_fails_and_names_it(cluster):
+    page = "[+]ping ok\n[-]etcd failed: reason withheld\nreadyz check failed"
+    with always_answering(cluster, "500 Internal Server Error", page):
+        text = cluster.verify().fails_only("api", "nodes")
+    assert "[-]etcd failed" in text and "ping" not in text
 
 
 def test_an_api_server_of_another_version_fails(cluster):
@@ -523,6 +562,14 @@ def test_an_address_that_only_the_tenant_reports_is_never_dialled(cluster):
     with listening(cluster.other_address, PORT, dialled.append):
         text = cluster.verify().fails_only("load-balancer")
     assert (dialled, cluster.other_address in text) == ([], True)
+
+
+def test_a_redirect_from_the_api_is_not_followed(cluster):
+    dialled = []
+    with listening("127.0.0.1", 0, dialled.append) as port:
+        with always_answering(cluster, f"302 Found\r\nLocation: http://127.0.0.1:{port}/", ""):
+            assert "HTTP 302" in cluster.verify().fails_only("api", "nodes")
+        assert dialled == []
 
 
 def test_the_kubeconfigs_own_server_and_program_are_not_used(cluster, tmp_path):

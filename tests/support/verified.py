@@ -2,6 +2,7 @@
 
 import json
 import random
+import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from support import deployed_objects as objects
 from support.files import LOAD_BALANCER, SEED, SMALL, edited
 from support.kubelet import node, stand_in_kubelet
 from support.listeners import listening, relay
+from support.project import eventually
 from support.signer import stand_in_signer
 from support.tenant_stand_ins import NODE, POD, VOLUME, StandIns, give_address
 from talos_tenants.late import b64
@@ -114,12 +116,16 @@ class Clusters:
         api = server.start(name, ["--client-ca-file=ca.crt"])
         if name == "tenant":
             # The API server reads it again when it changes.
-            (server.folder / "tls.crt").write_text(certificate(server, "CN=kube-apiserver", [self.address]))
+            public = certificate(server, "CN=kube-apiserver", [self.address])
+            (server.folder / "next.crt").write_text(public)
+            (server.folder / "next.crt").replace(server.folder / "tls.crt")
+            eventually(lambda: ssl.get_server_certificate(("127.0.0.1", server.port)) == public)
             server.start_controllers("namespace-controller")
-        for kind in objects.TENANT_CRDS if name == "tenant" else objects.MANAGEMENT_CRDS:
+        kinds = objects.TENANT_CRDS if name == "tenant" else objects.MANAGEMENT_CRDS
+        for kind in kinds:
             api.create(objects.crd(*kind))
-            while api.http.get(api.path(kind)).status_code != 200:
-                time.sleep(0.05)
+        for kind in kinds:
+            eventually(lambda kind=kind: api.http.get(api.path(kind)).is_success)
         return api
 
     def identity(self, seed):
