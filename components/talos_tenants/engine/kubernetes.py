@@ -93,6 +93,7 @@ class Registrar:
         opts = self.options(
             provider=self.provider,
             protect=True if self.protect and item.irreplaceable else None,
+            ignore_changes=list(item.ignored) or None,
             retain_on_delete=True if item.retained or self.handed_over else None,
         )
         resource = Resource(

@@ -54,6 +54,8 @@ class Object:
     """Its spec never changes, and any stack that declares it declares the same thing."""
     awaited: str | None = None
     """In words, what its `waitFor` annotation waits for."""
+    ignored: tuple[str, ...] = ()
+    """Pulumi's paths to fields that we set once, and another controller keeps from then on."""
 
     @property
     def kind(self) -> str:
