@@ -63,6 +63,12 @@ class Checker:
 
         return self._run(review.site.stack, findings)
 
+    def judge_hand_written(self, review: Review, body: Tree) -> list[Problem]:
+        def findings(rule: Rule) -> Iterable[Finding]:
+            return rule.on_hand_written(review, self.ledger, body) if rule.on_hand_written else ()
+
+        return [*self.judge_objects(review, [((), body)]), *self._run(review.site.stack, findings)]
+
     def judge_plan(self, plan: StackPlan) -> list[Problem]:
         """All that can be said of one stack alone."""
         review = self.review(plan.site.stack)

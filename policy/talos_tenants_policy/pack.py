@@ -120,7 +120,7 @@ class Judge:
         ):
             return []  # `up` asks again once it is known, and before it is written.
         self.hand_written[urn] = body
-        problems = list(checker.judge_objects(review, [((), body)]))
+        problems = checker.judge_hand_written(review, body)
         templates = [*self.planned.get("KubevirtMachineTemplate", ()), *self.hand_written.values()]
         try:
             usage = hand_written_usage(review.site, self.hand_written.values(), templates)

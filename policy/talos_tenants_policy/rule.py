@@ -48,3 +48,5 @@ class Rule:
     on_plan: Callable[[Review, StackPlan], Iterable[Finding]] | None = None
     on_fleet: Callable[[Review, "Ledger"], Iterable[Finding]] | None = None
     """Sees what this stack and the others claim."""
+    on_hand_written: Callable[[Review, "Ledger", Tree], Iterable[Finding]] | None = None
+    """Sees an object that is in no plan, and so in no stack's claims, beside those claims."""

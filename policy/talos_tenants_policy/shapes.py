@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from talos_tenants.manifests import gateway
 from talos_tenants.manifests.objects import CLASS
 from talos_tenants.manifests.placement import FIELDS, placement_of
 from talos_tenants.spec.site import Site
@@ -65,6 +66,20 @@ def _same(wanted: Any, found: Any) -> bool:
     return bool(wanted == found)
 
 
+def _gateway_api_names(body: Tree) -> Iterator[tuple[Path, str]]:
+    """What names no host takes every host of its listener or address."""
+    spec = body.get("spec")
+    if str(body.get("kind")).endswith("Route"):
+        is_api = dig(spec, "rules", 0, "backendRefs", 0, "port") == gateway.API_SERVER_PORT
+        for host in dig(spec, "hostnames") or ["*"]:
+            yield ("endpoint", "host") if is_api else ("addons", "gatewayApi", "hosts"), str(host)
+    for listener in dig(spec, "listeners", default=[]):
+        yield (), str(dig(listener, "hostname") or "*")
+    for address in dig(spec, "addresses", default=[]):
+        if value := dig(address, "value"):
+            yield (), str(value)
+
+
 def public_names(body: Tree) -> Iterator[tuple[Path, str]]:
     """The hosts and addresses that an object would take on the management cluster."""
     kind, spec = body.get("kind"), body.get("spec")
@@ -75,6 +90,12 @@ def public_names(body: Tree) -> Iterator[tuple[Path, str]]:
                 yield ("endpoint", "host"), str(host).partition(":")[0]
         if address := dig(network, "serviceAddress"):
             yield ("endpoint", "address"), str(address)
+    elif kind == "TenantControlPlane":
+        for route in ("ingress", "gateway"):
+            if host := dig(spec, "controlPlane", route, "hostname"):
+                yield ("endpoint", "host"), str(host).partition(":")[0]
+    elif str(body.get("apiVersion")).startswith("gateway.networking."):
+        yield from _gateway_api_names(body)
     elif kind == "Ingress":
         for rule in dig(spec, "rules", default=[{}]):
             yield ("addons", "ingressNginx", "hosts"), str(rule.get("host") or "*")

@@ -3,25 +3,14 @@
 import re
 from graphlib import TopologicalSorter
 
-import pytest
-
 from support.files import LOAD_BALANCER, REMOVE, SMALL, edited
-from support.stacks import EVERYTHING, HYBRID, OIDC
+from support.stacks import EVERYTHING, HYBRID, OIDC, ON_BOTH_PROFILES, bodies
 from talos_tenants.late import fill
 from talos_tenants.trees import dig, walk
 from talos_tenants.yaml_text import load_all
 
-PROFILES = pytest.mark.parametrize("stack", ["acme-a", "globex-a"], ids=["stock", "cozystack"])
 
-
-def bodies(plan, kind):
-    prefix = f"{plan.record.name}-"
-    return {
-        fill(item.name).removeprefix(prefix): fill(item.body) for item in plan.objects() if item.kind == kind
-    }
-
-
-@PROFILES
+@ON_BOTH_PROFILES
 def test_with_private_sources_no_public_host_remains(files, stack):
     private = {
         "sources": {
@@ -44,7 +33,7 @@ def test_with_private_sources_no_public_host_remains(files, stack):
     assert hosts() == {"registry.internal", "factory.internal"}
 
 
-@PROFILES
+@ON_BOTH_PROFILES
 def test_every_controller_is_restricted_bounded_and_pinned(files, stack):
     plan = files.plan(EVERYTHING, {"nodePools": HYBRID["nodePools"]}, stack)
     found = [*bodies(plan, "Deployment").values(), *bodies(plan, "KamajiControlPlane").values()]
@@ -61,7 +50,7 @@ def test_every_controller_is_restricted_bounded_and_pinned(files, stack):
     assert all(item.namespace for item in plan.objects()), "a cluster-scoped name could collide"
 
 
-@PROFILES
+@ON_BOTH_PROFILES
 def test_add_ons_wait_only_for_ones_that_are_installed(files, stack):
     for config in (SMALL, EVERYTHING):
         releases = bodies(files.plan(config, None, stack), "HelmRelease").values()
@@ -74,7 +63,7 @@ def test_add_ons_wait_only_for_ones_that_are_installed(files, stack):
     assert f"{stack}-cert-manager" in graph[f"{stack}-shop"]
 
 
-@PROFILES
+@ON_BOTH_PROFILES
 def test_values_merge_over_ours_and_dns_follows_the_service_range(files, stack):
     edits = {"cluster.network.serviceCidr": "10.20.0.0/20", "cluster.addons.cilium.values": {"MTU": 1300}}
     plan = files.plan(SMALL, edits, stack)
@@ -97,7 +86,8 @@ def test_a_tainted_gpu_pool_can_grow_from_zero_and_runs_on_talos(files):
         "ephemeral-disk": "20Gi",
         "gpu-count": "2",
         "gpu-type": "nvidia.com/gpu",
-        "labels": "gpu=on,kubernetes.io/arch=amd64,node-role.kubernetes.io/gpu=",
+        "labels": "cluster-api/accelerator=nvidia,gpu=on,kubernetes.io/arch=amd64,"
+        "node-role.kubernetes.io/gpu=",
         "taints": "nvidia.com/gpu=true:NoSchedule",
     }
     machine = plan.pools["gpu"].configs[""][0]["machine"]

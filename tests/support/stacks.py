@@ -1,6 +1,9 @@
 """Configs that several tests deploy or plan."""
 
+import pytest
+
 from support.files import LOAD_BALANCER, NVIDIA, SMALL, VM, edited
+from talos_tenants.late import fill
 
 ADDONS = [
     "certManager",
@@ -84,3 +87,27 @@ RENDERS = [
     "06-mirrors-image-factory",
     "07-all-addons-oidc",
 ]
+GATEWAY = {"name": "public", "namespace": "gateways", "tlsListener": "tls", "httpListener": "http"}
+ON_BOTH_PROFILES = pytest.mark.parametrize("stack", ["acme-a", "globex-a"], ids=["stock", "cozystack"])
+
+
+def bodies(plan, kind):
+    """By name, without the cluster's."""
+    prefix = f"{plan.record.name}-"
+    return {
+        fill(item.name).removeprefix(prefix): fill(item.body) for item in plan.objects() if item.kind == kind
+    }
+
+
+def release(plan, name):
+    return bodies(plan, "HelmRelease")[name]["spec"]
+
+
+def chart_values(plan, name):
+    """Without Cozystack's wrapper key."""
+    values = release(plan, name).get("values", {})
+    return values.get(name, values) if plan.site.is_cozystack else values
+
+
+def warned_of(plan):
+    return {warning.setting for warning in plan.warnings}

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from talos_tenants.backends.kubevirt.instance_types import all_sizes
-from talos_tenants.live.client import NAMESPACE, SERVICE, Api, ApiError, plural
-from talos_tenants.manifests import admission, profiles
+from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SERVICE, Api, ApiError, plural
+from talos_tenants.live.listeners import listener_fault
+from talos_tenants.manifests import addons, admission, gateway, profiles
+from talos_tenants.manifests.addon_values.cilium import DEFAULT_TUNNEL_PORT, OWN_TUNNEL_PORT
 from talos_tenants.plan.platform import deployer_rules
 from talos_tenants.spec.platform import PlatformFile, SchedulingClass, granted
 from talos_tenants.spec.problems import listing
@@ -58,6 +60,8 @@ class Examination:
             "CRDs": self._crds,
             "named objects": self._named_objects,
             "DNS address": self._dns,
+            "tunnel port": self._tunnel_port,
+            "gateway": self._gateway,
             "instance types": self._instance_types,
             "rights": self._rights,
             "scheduling classes": self._nodes,
@@ -82,6 +86,9 @@ class Examination:
             profiles.FLUX_HELM: ("Flux", "HelmRelease"),
             profiles.FLUX_SOURCE: ("Flux", "HelmRepository"),
         }
+        if self.management.gateway:
+            routes = " ".join(gateway.route_listeners(self.management.gateway))
+            needed[gateway.GATEWAY_API] = ("Gateway API 1.5 or later", routes)
         for api_version, (product, kinds) in needed.items():
             group, version = api_version.split("/")
             for kind in kinds.split():
@@ -95,19 +102,26 @@ class Examination:
                     else f"install {product}."
                 )
                 yield _finding(f"{kind} {version}", None if version in served else fault)
-                if kind == "KamajiControlPlane" and version in served:
-                    network = dig(
-                        served[version],
-                        "schema",
-                        "openAPIV3Schema",
-                        "properties",
-                        "spec",
-                        "properties",
-                        "network",
-                    )
-                    pruned = network and "additionalServicePorts" not in network["properties"]
-                    fault = "workers could not reach the signer. Upgrade Kamaji's provider to v0.20 or later."
-                    yield _finding("additionalServicePorts", fault if pruned else None)
+                if version in served:
+                    yield from self._fields(kind, dig(served[version], "schema", "openAPIV3Schema"))
+
+    def _fields(self, kind: str, schema: Tree) -> Iterator[Finding]:
+        """Fields that we set, and that an older release of the same API version lacks."""
+
+        def lacks(parent: str, field: str) -> bool:
+            known = dig(schema, "properties", "spec", "properties", parent, "properties")
+            return bool(known) and field not in known
+
+        if kind == "KamajiControlPlane":
+            fault = "workers could not reach the signer. Upgrade Kamaji's provider to v0.20 or later."
+            pruned = lacks("network", "additionalServicePorts")
+            yield _finding("additionalServicePorts", fault if pruned else None)
+        if kind == "HelmRelease" and addons.retries_in_place(self.management):
+            fault = (
+                "this Flux would refuse the add-ons. Upgrade its helm-controller to "
+                f"{addons.FIRST_WITH_RETRIES} or later, or set helmControllerVersion."
+            )
+            yield _finding("RetryOnFailure", fault if lacks("install", "strategy") else None)
 
     def _named_objects(self) -> Iterator[Finding]:
         management = self.management
@@ -145,6 +159,30 @@ class Examination:
             f"DNS address {self.management.dns_address}",
             None if self.management.dns_address in found else fault,
         )
+
+    def _tunnel_port(self) -> Iterator[Finding]:
+        config = dig(self.api.get(CONFIG_MAP, "kube-system", "cilium-config"), "data", default={})
+        if config.get("routing-mode") != "tunnel":
+            return
+        usual = "6081" if config.get("tunnel-protocol") == "geneve" else str(DEFAULT_TUNNEL_PORT)
+        port = config.get("tunnel-port", usual)
+        ways_out = {
+            str(DEFAULT_TUNNEL_PORT): "edition 1. Raise those to edition 2",
+            str(OWN_TUNNEL_PORT): "edition 2. Give those another tunnelPort in their cilium values",
+        }
+        fault = f"its Cilium drops the traffic between the nodes of clusters on {ways_out.get(port)}."
+        yield _finding(f"tunnel port {port}", fault if port in ways_out else None, fatal=False)
+
+    def _gateway(self) -> Iterator[Finding]:
+        if (wanted := self.management.gateway) is None:
+            return
+        found = self.api.get((gateway.GATEWAY_API, "Gateway"), wanted.namespace, wanted.name)
+        fault = f"{wanted.namespace} does not have it. Create it, or correct the platform file."
+        yield _finding(f"Gateway {wanted.name}", None if found else fault)
+        if found:
+            homes = [self.api.get(NAMESPACE, None, tenant.namespace) for tenant in self.tenants.values()]
+            for kind, name in gateway.route_listeners(wanted).items():
+                yield _finding(f"listener {name}", listener_fault(found, name, kind, [*filter(None, homes)]))
 
     def _instance_types(self) -> Iterator[Finding]:
         kind = ("instancetype.kubevirt.io/v1beta1", "VirtualMachineClusterInstancetype")
@@ -185,7 +223,7 @@ class Examination:
         for name, tenant in self.tenants.items():
             managed = [
                 (rule["apiGroups"][0], kind)
-                for rule in deployer_rules(tenant.namespace)
+                for rule in deployer_rules(self.management, tenant.namespace)
                 if "watch" in rule["verbs"] and "create" in rule["verbs"]
                 for kind in rule["resources"]
             ]

@@ -15,6 +15,12 @@ RULES = [
     rule("", "services", _WRITE),
     rule("discovery.k8s.io", "endpointslices", _WRITE),
 ]
+# Nodes are Cluster API's and the Talos controller's, so this one needs no cluster-wide right.
+# Each build exits at a name that it does not know, and Cozystack's has only the longer ones.
+_CONTROLLERS = {
+    "cozystack": "*,-cloud-node-controller,-cloud-node-lifecycle-controller",
+    "stock": "*,-cloud-node,-cloud-node-lifecycle",
+}
 
 
 def cloud_controller(stamp: Stamp, cluster: str, values: Tree) -> list[Object]:
@@ -36,8 +42,7 @@ def cloud_controller(stamp: Stamp, cluster: str, values: Tree) -> list[Object]:
             "--cloud-config=/etc/cloud/cloud-config",
             f"--kubeconfig={KUBECONFIG}",
             f"--cluster-name={cluster}",
-            # Nodes are Cluster API's and the Talos controller's, so this one needs no cluster-wide right.
-            "--controllers=*,-cloud-node,-cloud-node-lifecycle",
+            f"--controllers={_CONTROLLERS[site.management.profile]}",
             "--authentication-skip-lookup=true",
         ],
         volumeMounts=[mount("cloud-config", "/etc/cloud")],

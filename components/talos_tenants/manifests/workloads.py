@@ -20,6 +20,7 @@ RESTRICTED = {
     "capabilities": {"drop": ["ALL"]},
     "seccompProfile": {"type": "RuntimeDefault"},
 }
+ANY_TAINT = [{"operator": "Exists"}]
 INPUTS_HASH = "talos-tenants.io/inputs"
 
 
@@ -106,7 +107,7 @@ def daemon_set(name: str, pod: Tree, inputs: Any = None) -> Tree:
     """For every node of the tenant cluster that `pod` selects, whatever its taints."""
     labels = {"app.kubernetes.io/name": name}
     metadata = compact({"labels": labels, "annotations": inputs and {INPUTS_HASH: hashed(inputs)}})
-    spec = {"priorityClassName": "system-node-critical", "tolerations": [{"operator": "Exists"}], **pod}
+    spec = {"priorityClassName": "system-node-critical", "tolerations": ANY_TAINT, **pod}
     return {
         "apiVersion": "apps/v1",
         "kind": "DaemonSet",

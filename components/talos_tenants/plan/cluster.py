@@ -13,14 +13,20 @@ from talos_tenants.manifests import (
     cozystack,
     csi,
     external_workers,
+    gateway,
     tenant_objects,
 )
-from talos_tenants.manifests.addon_catalog import Context
+from talos_tenants.manifests.addon_values import dns
+from talos_tenants.manifests.addon_values.context import Context
 from talos_tenants.manifests.cloud_controller import cloud_controller
+from talos_tenants.manifests.ingress_proxy import ingress_proxy
 from talos_tenants.manifests.objects import Object, Stamp
 from talos_tenants.manifests.placement import class_problems
 from talos_tenants.manifests.profiles import PROFILES
+from talos_tenants.plan.addon_checks import addon_problems
 from talos_tenants.plan.control_plane_flags import control_plane_problems
+from talos_tenants.plan.gpu_checks import device_plugin_of
+from talos_tenants.plan.traffic_checks import traffic_problems
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.records import ClusterRecord
@@ -81,6 +87,7 @@ def record_of(site: Site, settings: ClusterSettings, *, has_external_pools: bool
         pki=PkiState.of(settings.pki),
         adopted_data_store_username=adopted.data_store_username if adopted else None,
         edition=settings.edition,
+        device_plugin=device_plugin_of(settings.addons),
     )
 
 
@@ -131,9 +138,9 @@ def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecor
         yield _problem("oidc.keycloak", "the platform names no keycloakUrl here. Use issuerUrl and clientId.")
     if settings.pki.source == "existing" and not settings.adopted:
         yield _problem("pki.source", "`existing` is for adopted clusters. Start with `tenantctl import`.")
-    yield from addons.addon_problems(
-        Context(site, record, settings.addons, addons.enabled_addons(settings.addons))
-    )
+    context = Context(site, record, settings.addons, addons.enabled_addons(settings.addons))
+    yield from addon_problems(context)
+    yield from traffic_problems(context)
 
 
 def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -> ClusterPlan:
@@ -145,6 +152,7 @@ def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -
         *tenant_objects.node_access(),
         *tenant_objects.role_bindings(settings.oidc),
         tenant_objects.nvidia_runtime_class(),
+        *dns.rewrites_config_map(context),
     ]
     pods = {"kamaji.clastix.io/component": "deployment", control_plane.KAMAJI_NAME: name}
     objects = [
@@ -154,7 +162,9 @@ def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -
         control_plane.kamaji_control_plane(stamp, record, settings, files),
         control_plane.join_record(stamp, record),
         *addons.releases(stamp, context),
-        *addons.ingress_proxy(stamp, context),
+        *ingress_proxy(stamp, context),
+        *gateway.api_route(stamp, record),
+        *gateway.gateway_proxy(stamp, context),
         *cozystack.workload_monitor(
             stamp, name, "control-plane", pods, replicas=settings.control_plane.replicas, minReplicas=1
         ),

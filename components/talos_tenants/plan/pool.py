@@ -9,6 +9,7 @@ from talos_tenants.backends.models import Location
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.late import Computed, Text, fill
 from talos_tenants.manifests.objects import JOINS, Object, Stage
+from talos_tenants.plan.gpu_checks import gpu_problems
 from talos_tenants.plan.machine_config import machine_configs
 from talos_tenants.spec.pool import Pin, PoolSettings
 from talos_tenants.spec.problems import Problem, Refused, blocking, suggestion
@@ -169,7 +170,7 @@ def _reservation_problems(pool: Pool[Any], node: Capacity) -> Iterator[Problem]:
 
 def plan_pool(pool: Pool[Any]) -> PoolPlan:
     backend = backend_of(pool.backend.type)
-    problems = [*_version_problems(pool), *_setting_problems(backend, pool)]
+    problems = [*_version_problems(pool), *_setting_problems(backend, pool), *gpu_problems(pool)]
     if backend.external:
         problems += _external_problems(backend, pool)
     if backend.location and not isinstance(pool.location, backend.location):

@@ -1,6 +1,8 @@
 """The switches and values of a cluster's add-ons."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import model_validator
 
 from talos_tenants.spec.fields import (
     IN_PLACE,
@@ -11,8 +13,11 @@ from talos_tenants.spec.fields import (
     Name,
     Text,
     Token,
+    Unordered,
     setting,
 )
+
+_HOSTS_PER_ROUTE = 16
 
 
 class Addon(Model):
@@ -25,6 +30,30 @@ class IngressNginx(Addon):
         "proxied", "Through the management cluster's ingress, or by a LoadBalancer Service.", IN_PLACE
     )
     hosts: list[HostPattern] = setting(list, "The hosts to proxy.", IN_PLACE)
+
+
+class GatewayApi(Addon):
+    expose: Literal["proxied", "loadBalancer"] | None = setting(
+        None,
+        "Through the management cluster's Gateway, which `hosts` implies, or by a LoadBalancer Service each.",
+        IN_PLACE,
+    )
+    hosts: Annotated[list[HostPattern], Unordered] = setting(list, "The hosts to proxy.", IN_PLACE)
+    pool: Name | None = setting(None, "The pool that takes proxied traffic. Every VM when omitted.", IN_PLACE)
+
+    @property
+    def is_proxied(self) -> bool:
+        return self.expose == "proxied" or bool(self.hosts)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.expose == "loadBalancer" and self.hosts:
+            raise ValueError("only a proxied gateway takes hosts. Remove them, or set expose: proxied.")
+        if self.pool and not self.is_proxied:
+            raise ValueError("only a proxied gateway takes a pool. Remove it, or set expose: proxied.")
+        if len(self.hosts) > _HOSTS_PER_ROUTE:
+            raise ValueError(f"a route holds at most {_HOSTS_PER_ROUTE} hosts. Cover some with a wildcard.")
+        return self
 
 
 class Chart(Addon):
@@ -47,8 +76,12 @@ class Addons(Model):
     csi: Addon = _addon("Volumes from the management cluster's storage. On by default.")
     cloud_controller: Addon = _addon("LoadBalancer Services; `values` go to its cloud config. On by default.")
     cert_manager: Addon = _addon("cert-manager.")
-    gateway_api: Addon = _addon("The Gateway API's CRDs, served by Cilium.")
-    ingress_nginx: IngressNginx = setting(IngressNginx, "On pools with the role `ingress-nginx`.", IN_PLACE)
+    gateway_api: GatewayApi = setting(GatewayApi, "The Gateway API, served by Cilium.", IN_PLACE)
+    ingress_nginx: IngressNginx = setting(
+        IngressNginx,
+        "Retired upstream; prefer `gatewayApi`. Runs on pools with the role `ingress-nginx`.",
+        IN_PLACE,
+    )
     gpu_operator: Addon = _addon("NVIDIA's operator, with its driver installer off.")
     hami: Addon = _addon("GPU sharing. Needs `gpuOperator`.")
     velero: Addon = _addon("Backups.")

@@ -52,7 +52,7 @@ class Network(Model):
 
 
 class Endpoint(Model):
-    type: Literal["clusterIP", "ingress", "loadBalancer"] = setting(
+    type: Literal["clusterIP", "gateway", "ingress", "loadBalancer"] = setting(
         "clusterIP", "How the API is reached. Only `loadBalancer` serves external pools.", IN_PLACE
     )
     host: Host | None = setting(None, "The public name.", _REACHES_EXTERNAL)
@@ -66,8 +66,10 @@ class Endpoint(Model):
     def _check(self) -> Self:
         if self.type == "ingress" and not self.host:
             raise ValueError("an ingress endpoint needs a name. Set host.")
+        if self.type == "gateway" and not self.host:
+            raise ValueError("a gateway endpoint needs a name. Set host.")
         if self.type == "clusterIP" and self.host:
-            raise ValueError("a clusterIP endpoint has no public host. Set type to ingress or loadBalancer.")
+            raise ValueError("a clusterIP endpoint has no public host. Set type to gateway or loadBalancer.")
         if self.type != "loadBalancer" and (self.address or self.annotations):
             raise ValueError("address and annotations belong to a load balancer. Set type: loadBalancer.")
         return self

@@ -36,6 +36,26 @@ class Edition:
         """Whether `up` insists on `endpoint.address` where the balancer has long had another."""
         return self.number >= 2
 
+    @property
+    def has_its_own_tunnel_port(self) -> bool:
+        """A management cluster whose Cilium tunnels drops its pods' packets to the port that it uses."""
+        return self.number >= 2
+
+    @property
+    def labels_gpu_nodes(self) -> bool:
+        """For the autoscaler. The label is in the machine config."""
+        return self.number >= 2
+
+    @property
+    def updates_ingress_nginx(self) -> bool:
+        """To its last release, and to run on tainted nodes. Either restarts it, and drops connections."""
+        return self.number >= 2
+
+    @property
+    def keeps_dns_rewrites_apart(self) -> bool:
+        """So that they end with the add-on `hairpin`. It changes the Corefile, and restarts CoreDNS."""
+        return self.number >= 2
+
     def doubtful(self, problem: Problem) -> Problem:
         """The problem as an error, or as a warning where the edition lets it pass."""
         return problem if self.refuses_doubtful_settings else replace(problem, level="advisory")

@@ -68,6 +68,17 @@ class SharedImages(Model):
     images: list[SharedImage] = setting(list, "Pools that match one clone it from there.", ROLLS)
 
 
+class Gateway(Model):
+    name: ObjectName = setting(REQUIRED, "The Gateway's name.", IN_PLACE)
+    namespace: Name = setting(REQUIRED, "Its namespace.", IN_PLACE)
+    tls_listener: ObjectName = setting(
+        REQUIRED, "Its listener that passes TLS through, on port 443.", IN_PLACE
+    )
+    http_listener: ObjectName | None = setting(
+        None, "Its listener for plain HTTP. Only TLS is proxied when omitted.", IN_PLACE
+    )
+
+
 class ManagementCluster(Model):
     profile: Profile = setting(REQUIRED, "Cozystack's releases of the controllers, or upstream's.", REFUSED)
     context: Text | None = setting(None, "The kubeconfig context. This cluster's key when omitted.", IN_PLACE)
@@ -80,6 +91,10 @@ class ManagementCluster(Model):
         False, "Let CSI drivers get any PersistentVolume by name, as resizing and NFS volumes need.", IN_PLACE
     )
     ingress_class: ObjectName | None = setting(None, "An ingress-nginx with SSL passthrough.", IN_PLACE)
+    gateway: Gateway | None = setting(None, "For `gateway` endpoints, and tenants' proxied gateways.")
+    helm_controller_version: Version | None = setting(
+        None, "Flux's. Needed only where it is older than v1.4.0.", IN_PLACE
+    )
     networks: list[Cidr] = setting(list, "Its pod and service ranges, which tenants must avoid.", GRANT)
     max_kubernetes_minor: Count | None = setting(
         None, "Kamaji's ceiling: 35 for `cozystack` and 36 for `stock` when omitted.", GRANT

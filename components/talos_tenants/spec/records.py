@@ -36,6 +36,8 @@ class ClusterRecord:
     pki: PkiState
     adopted_data_store_username: str | None = None
     edition: int = 1
+    device_plugin: str | None = None
+    """The add-on or chart that offers NVIDIA devices to pods."""
 
     @property
     def behaviour(self) -> Edition:
@@ -56,14 +58,17 @@ class ClusterRecord:
     @property
     def url(self) -> str:
         """From outside, where there is a way in from outside."""
-        port = 443 if self.endpoint_type == "ingress" else 6443
+        port = 443 if self.endpoint_type in ("gateway", "ingress") else 6443
         host = self.host or self.address or self.service_name
         return f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
 
     def to_json(self) -> str:
         data = asdict(self)
+        # Left out at their defaults, so that the record of a running cluster stays as it is.
         if self.edition == 1:
-            del data["edition"]  # So that the record of a running cluster stays as it is.
+            del data["edition"]
+        if self.device_plugin is None:
+            del data["device_plugin"]
         return json.dumps(data, sort_keys=True)
 
     @classmethod

@@ -32,6 +32,8 @@ def _effects(plan: StackPlan) -> Iterator[str]:
     yield f"change the nodes of {listing(changed)}" if changed else "replace no node of this stack"
     if addons := _differing(_releases(plan), _releases(raised)):
         yield f"change the add-ons {listing(addons)}"
+    if "cilium" in addons:
+        yield "interrupt traffic between nodes while Cilium moves to another tunnel port"
     if plan.record.address:
         yield f"move the load balancer to {plan.record.address} if it has another address"
 

@@ -7,7 +7,7 @@ from talos_tenants.backends.kubevirt import cluster_api, gpus, instance_types
 from talos_tenants.backends.kubevirt.settings import KubevirtSettings
 from talos_tenants.backends.kubevirt.virtual_machine import VmPool, image_of, virtual_machine
 from talos_tenants.late import Computed, Text, digest, fill, hashed
-from talos_tenants.manifests import cozystack
+from talos_tenants.manifests import cozystack, sources
 from talos_tenants.manifests.autoscaler import autoscaler
 from talos_tenants.manifests.images import IMAGE_SIZE
 from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, STACK, Object, Stamp
@@ -15,8 +15,9 @@ from talos_tenants.manifests.placement import class_problems, place
 from talos_tenants.manifests.profiles import INFRASTRUCTURE, PROFILES, TALOS_BOOTSTRAP
 from talos_tenants.manifests.rbac import rule
 from talos_tenants.spec.problems import Problem, suggestion
-from talos_tenants.spec.site import stack_label
+from talos_tenants.spec.site import Site, stack_label
 from talos_tenants.spec.units import format_bytes
+from talos_tenants.talos import versions
 from talos_tenants.talos.identity import SERVICE_ADDRESS
 from talos_tenants.talos.patches import Documents
 from talos_tenants.talos.reservations import Capacity, allocatable
@@ -29,6 +30,17 @@ AUTOSCALER_RULES = [
     rule("cluster.x-k8s.io", "machines", "update"),
     rule("infrastructure.cluster.x-k8s.io", "kubevirtmachinetemplates", "get list watch"),
 ]
+_FIRST_AUTOSCALER_TO_ASK_BY_KIND = "v1.35.1"
+
+
+def _autoscaler_env(site: Site, kubernetes_version: str) -> list[Tree]:
+    """A v1beta2 reference names no version, and an older autoscaler takes the group's preferred one.
+
+    Beside any other provider that is not KubeVirt's v1alpha1, and it then waits for ever for our template.
+    """
+    version = versions.parse(sources.autoscaler_version(site.management, kubernetes_version))
+    guesses = not site.is_cozystack and version < versions.parse(_FIRST_AUTOSCALER_TO_ASK_BY_KIND)
+    return [{"name": "CAPI_VERSION", "value": "v1beta1"}] if guesses else []
 
 
 def fingerprint(pool: VmPool, vm: Tree, config: Documents) -> str:
@@ -88,7 +100,7 @@ class Kubevirt(Backend[KubevirtSettings]):
             "extraHostEntries": [{"ip": SERVICE_ADDRESS, "aliases": pool.cluster.service_names}],
         }
         install = {"disk": "/dev/vda", "image": pool.schematic.installer("openstack"), "wipe": False}
-        machine = {"network": network, "install": install, **gpus.gpu_layer(pool.backend)}
+        machine = {"network": network, "install": install, **gpus.gpu_layer(pool)}
         return {"": {"machine": machine}}
 
     def delivered_configs(self, pool: VmPool, configs: Configs) -> Mapping[str, Text]:
@@ -159,9 +171,8 @@ class Kubevirt(Backend[KubevirtSettings]):
             f"--node-group-auto-discovery=clusterapi:{scope}",
         ]
         name = f"{cluster.name}-{lease}"
-        return autoscaler(
-            Stamp(site, cluster.name), cluster, "autoscaler", name, lease, args, rules=AUTOSCALER_RULES
-        )
+        stamp, env = Stamp(site, cluster.name), _autoscaler_env(site, cluster.kubernetes_version)
+        return autoscaler(stamp, cluster, "autoscaler", name, lease, args, env=env, rules=AUTOSCALER_RULES)
 
 
 BACKEND = Kubevirt()

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 
+from talos_tenants.backends.contract import Pool
 from talos_tenants.backends.kubevirt.settings import KubevirtSettings
 from talos_tenants.trees import Tree
 
+ACCELERATOR = "cluster-api/accelerator"
+"""The autoscaler waits for such a node's devices. Without it, it adds more nodes while the plugin starts."""
 _BRANCHES = ("lts", "production")
 
 
@@ -31,11 +34,14 @@ def extension_problem(extensions: Collection[str]) -> str | None:
     )
 
 
-def gpu_layer(settings: KubevirtSettings) -> Tree:
+def gpu_layer(pool: Pool[KubevirtSettings]) -> Tree:
     """Fields of `machine`."""
+    settings = pool.backend
     layer: Tree = {"nodeLabels": {"gpu": "on"}} if settings.gpus else {}
     if has_nvidia(settings):
         modules = ("nvidia", "nvidia_uvm", "nvidia_drm", "nvidia_modeset")
         layer["kernel"] = {"modules": [{"name": name} for name in modules]}
         layer["sysctls"] = {"net.core.bpf_jit_harden": "1"}
+        if pool.cluster.behaviour.labels_gpu_nodes and ACCELERATOR not in pool.labels:
+            layer["nodeLabels"][ACCELERATOR] = "nvidia"
     return layer

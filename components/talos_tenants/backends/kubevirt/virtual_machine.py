@@ -3,7 +3,7 @@
 from talos_tenants.backends.contract import Pool
 from talos_tenants.backends.kubevirt.settings import KubevirtSettings
 from talos_tenants.manifests import cozystack, images
-from talos_tenants.manifests.addon_catalog import INGRESS_ROLE
+from talos_tenants.manifests.addon_values.ingress import INGRESS_ROLE
 from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, Object, Stamp
 from talos_tenants.manifests.profiles import PROFILES
 from talos_tenants.spec.units import GI, format_bytes, format_millicores

@@ -1,0 +1,15 @@
+"""What an add-on's values may depend on."""
+
+from dataclasses import dataclass
+
+from talos_tenants.spec.addons import Addons
+from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.site import Site
+
+
+@dataclass(frozen=True)
+class Context:
+    site: Site
+    cluster: ClusterRecord
+    settings: Addons
+    enabled: frozenset[str]

@@ -1,0 +1,62 @@
+"""What is wrong among a cluster's add-ons."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from talos_tenants.late import slots
+from talos_tenants.manifests.addon_catalog import RELEASES, REQUIRES
+from talos_tenants.manifests.addon_values import dns
+from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.spec.problems import Problem, suggestion
+from talos_tenants.spec.references import with_slots
+from talos_tenants.trees import walk
+
+_PATH = ("cluster", "addons")
+
+
+def _rewrite_problems(context: Context) -> Iterator[Problem]:
+    """A list in the stack's values replaces ours, and the import of the rewrites with it."""
+    own = context.settings.coredns.values
+    needed = {
+        "servers": f"{dns.IMPORT_DIRECTORY}/*.override",
+        "extraVolumeMounts": dns.IMPORT_DIRECTORY,
+        "extraVolumes": dns.REWRITES,
+    }
+    for key, text in needed.items():
+        if key in own and all(value != text for _, value in walk(own[key])):
+            message = (
+                f"this replaces the list through which hairpin reaches CoreDNS. Add the entry for {text}, "
+                "which `tenantctl render` shows without this list."
+            )
+            yield Problem((*_PATH, "coredns", "values", key), message)
+
+
+def addon_problems(context: Context) -> Iterator[Problem]:
+    settings, enabled = context.settings, context.enabled
+    for key, needed in REQUIRES.items():
+        if key in enabled and needed not in enabled:
+            yield Problem((*_PATH, key), f"{key} needs {needed}. Enable that too.")
+    if "cilium" not in enabled and ("gatewayApi" in enabled or context.cluster.mesh in ("kilo", "cilium")):
+        message = "the Gateway API and the mesh rest on Cilium. Enable it, or turn those off."
+        yield Problem((*_PATH, "cilium"), message)
+    if context.site.is_cozystack and "csi" in enabled and "snapshotCrds" not in enabled:
+        yield Problem(
+            (*_PATH, "snapshotCrds"), "Cozystack's CSI chart needs these. Enable them, or disable csi."
+        )
+    if any(slots(with_slots(settings.cloud_controller.values))):
+        message = "these go into a ConfigMap, which is no place for a secret. Remove fromSecret."
+        yield Problem((*_PATH, "cloudController", "values"), message)
+    if dns.imports_rewrites(context):
+        yield from _rewrite_problems(context)
+    own = {name: chart for name, chart in settings.charts.items() if chart.enabled is not False}
+    for name, chart in own.items():
+        if any(name in (release.name, *release.switches) for release in RELEASES):
+            yield Problem((*_PATH, "charts", name), "a built-in add-on has this name. Choose another.")
+        for other in set(chart.depends_on) - own.keys() - enabled:
+            message = f"{other} is not installed. {suggestion(other, [*own, *enabled])}"
+            yield Problem((*_PATH, "charts", name, "dependsOn"), message)
+    try:
+        TopologicalSorter({name: chart.depends_on for name, chart in own.items()}).prepare()
+    except CycleError as cycle:
+        message = f"these wait for each other: {' > '.join(cycle.args[1])}. Break the circle."
+        yield Problem((*_PATH, "charts"), message)
