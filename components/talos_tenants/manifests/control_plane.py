@@ -171,7 +171,8 @@ def _network(site: Site, cluster: ClusterRecord, settings: ClusterSettings) -> T
     adopted = settings.adopted.certificate_names if settings.adopted else []
     port = {"name": "talos-trustd", "port": TRUSTD_PORT, "targetPort": TRUSTD_PORT, "protocol": "TCP"}
     # The provider adds an ingress's host itself.
-    names = [name for name in certificate_names(cluster, settings) if not adopted or name != endpoint.host]
+    implied = endpoint.host if adopted and endpoint.type != "gateway" else None
+    names = [name for name in certificate_names(cluster, settings) if name != implied]
     return compact(
         {
             "serviceType": "LoadBalancer" if endpoint.type == "loadBalancer" else "ClusterIP",
