@@ -223,7 +223,7 @@ class Examination:
         for name, tenant in self.tenants.items():
             managed = [
                 (rule["apiGroups"][0], kind)
-                for rule in deployer_rules(self.management, tenant.namespace)
+                for rule in deployer_rules(tenant.namespace, has_gateway=bool(self.management.gateway))
                 if "watch" in rule["verbs"] and "create" in rule["verbs"]
                 for kind in rule["resources"]
             ]

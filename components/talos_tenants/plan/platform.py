@@ -6,7 +6,7 @@ from talos_tenants.backends.kubevirt import AUTOSCALER_RULES
 from talos_tenants.manifests import admission, cloud_controller, csi, gateway, images
 from talos_tenants.manifests.objects import MANAGEMENT_CLUSTER, NO_WAIT, Object, Stage, Stamp
 from talos_tenants.manifests.rbac import named, role_with_binding, rule, service_account
-from talos_tenants.spec.platform import ManagementCluster, PlatformFile, granted
+from talos_tenants.spec.platform import PlatformFile, granted
 from talos_tenants.spec.problems import Problem, Refused, suggestion
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig
@@ -32,9 +32,9 @@ _MANAGED = {
 }
 
 
-def deployer_rules(management: ManagementCluster, namespace: str) -> list[Tree]:
+def deployer_rules(namespace: str, *, has_gateway: bool = False) -> list[Tree]:
     # Only where the platform offers a Gateway, since a route may attach to any that admits it.
-    routes = {gateway.GROUP: "httproutes tlsroutes"} if management.gateway else {}
+    routes = {gateway.GROUP: "httproutes tlsroutes"} if has_gateway else {}
     return [
         *(
             rule(group, kinds, "get list watch create update patch delete")
@@ -96,7 +96,8 @@ def plan_platform(platform: PlatformFile, stack: str, config: StackConfig) -> Pl
         account = stamp.body("v1", "ServiceAccount", DEPLOYER, namespace=home, annotations=NO_WAIT)
         subjects = [service_account(DEPLOYER, home)]
         objects += [_namespace(stamp, home), Object(home, account)]
-        objects += role_with_binding(stamp, home, DEPLOYER, deployer_rules(management, home), subjects, home)
+        rights = deployer_rules(home, has_gateway=bool(management.gateway))
+        objects += role_with_binding(stamp, home, DEPLOYER, rights, subjects, home)
         allowed = {
             key: c
             for key, c in platform.scheduling_classes.items()
