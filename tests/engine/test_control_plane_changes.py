@@ -63,7 +63,12 @@ def test_a_first_up_that_never_starts_names_the_cause_and_can_be_previewed_and_m
 def test_outputs_follow_an_endpoint_that_becomes_a_load_balancer(either):
     project, stack = either, either.stack
     project.deploy(stack, SMALL, NO_POOLS)
-    project.up(stack, {"cluster.endpoint.type": "loadBalancer"})
+    project.hold("Service")
+    project.edit(stack, {"cluster.endpoint.type": "loadBalancer"})
+    process = project.start(stack, "up", "--yes", "--skip-preview")
+    assert any("has given it no address" in line for line in process.stdout), "up did not wait"
+    project.hold()
+    project.finish(process)
     outputs, wanted = project.outputs(stack), f"https://{balancer_address(project)}:6443"
     assert outputs["endpoint"] == wanted
     assert load_all(outputs["kubeconfig"])[0]["clusters"][0]["cluster"]["server"] == wanted
@@ -101,8 +106,11 @@ def test_a_minor_that_never_ran_cannot_be_taken_back_but_its_patch_can(either):
 
     output = project.refused(stack, {"cluster.kubernetesVersion": "v1.34.9"})
     assert "Kamaji already has v1.35.7" in output
+    assert "does not run its spec" in words(
+        project.up(stack, {"cluster.kubernetesVersion": "v1.35.6"}, ok=False)
+    )
     project.hold()
-    project.up(stack, {"cluster.kubernetesVersion": "v1.35.6", "cluster.readyTimeout": REMOVE})
+    project.up(stack, {"cluster.readyTimeout": REMOVE})
     assert project.get("KamajiControlPlane", stack)["status"]["version"] == "v1.35.6"
 
 

@@ -9,7 +9,16 @@ from support.promise import STACKS, recorded
 from talos_tenants.manifests.objects import bare
 
 PLATFORM = read(STACKS / "platform.yaml")
-CHANGES_SINCE_RELEASE = {}
+CHANGES_SINCE_RELEASE = {
+    ("update", "tenant-control-plane-control-plane"): [
+        'metadata.annotations["pulumi.com/waitFor"]',
+        "spec.admissionControllers",
+        "spec.deployment.additionalMetadata",
+    ],
+    ("update", "tenant-pool-general-machines"): [
+        'metadata.annotations["pulumi.com/deletionPropagationPolicy"]'
+    ],
+}
 """Only updates in place and new objects may stand here."""
 
 
@@ -62,6 +71,10 @@ def test_a_stored_state_previews_only_the_changes_that_are_listed(new_project):
             project.api.delete(holder)
     project.api.create(bare("v1", "Secret", f"{stack}-admin-kubeconfig", project.namespace, data=data))
     project.api.create(bare("v1", "Service", stack, project.namespace, spec=spec))
+    # The provider previews an update by a dry run, for which the object has to be there.
+    for item in resources:
+        if ("update", item["urn"].rpartition("::")[2]) in CHANGES_SINCE_RELEASE:
+            project.api.apply(item["inputs"])
     steps = json.loads(project.pulumi(stack, "preview", "--json"))["steps"]
     changes = {
         (step["op"], step["urn"].rpartition("::")[2]): sorted(step.get("detailedDiff") or ())

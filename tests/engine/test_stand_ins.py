@@ -12,19 +12,6 @@ from talos_tenants.yaml_text import load_all
 
 RECORDED_CLUSTER = {"stock": "acme-dev", "cozystack": "globex-web"}
 INGRESS = {"type": "ingress", "host": "api.test.example.org"}
-MADE_BY_CONTROLLERS = {
-    "TenantControlPlane",
-    "Service",
-    "Secret",
-    "Deployment",
-    "Ingress",
-    "MachineSet",
-    "Machine",
-    "TalosConfig",
-    "KubevirtMachine",
-    "VirtualMachine",
-    "ClusterResourceSetBinding",
-}
 # Scripts played these two when the objects were recorded.
 STATUS_IS_NO_EVIDENCE = ("Deployment", "VirtualMachine")
 
@@ -59,9 +46,9 @@ def comparison(request, tmp_path_factory, sandboxes):
     is_stock = request.param == "stock"
     sandbox = sandboxes("dc1" if is_stock else "cozy", {})
     project = Project(tmp_path_factory.mktemp("project"), sandbox, "acme" if is_stock else "globex")
-    like_the_recording = (
-        {"oidc": OIDC, "audit": {"rules": [{"level": "Metadata"}]}} if is_stock else {"endpoint": INGRESS}
-    )
+    like_the_recording = {"audit": {"rules": [{"level": "Metadata"}]}, "oidc": OIDC}
+    if not is_stock:
+        like_the_recording["endpoint"] = INGRESS
     project.deploy(project.stack, SMALL, {"nodePools.general.replicas": 1, "cluster": like_the_recording})
     eventually(lambda: dig(project.items("KubevirtMachine"), 0, "status", "nodeupdated"))
     yield Comparison(project, request.param)
@@ -69,15 +56,12 @@ def comparison(request, tmp_path_factory, sandboxes):
 
 
 def made_by_controllers(objects):
-    return {
-        key: body
-        for key, body in objects.items()
-        if (
-            key[0] in MADE_BY_CONTROLLERS
-            and "talos-tenants.io/owner" not in dig(body, "metadata", "annotations", default={})
-        )
-        or key[0] == "TenantControlPlane"
-    }
+    def is_planned(body):
+        # Controllers copy our annotations to these two.
+        marks = dig(body, "metadata", "annotations", default={})
+        return "talos-tenants.io/owner" in marks and body["kind"] not in ("TenantControlPlane", "MachineSet")
+
+    return {key: body for key, body in objects.items() if not is_planned(body)}
 
 
 def test_they_make_the_same_objects(comparison):

@@ -82,10 +82,10 @@ def _health_check(world: World, check: Tree) -> None:
 def _resource_set(world: World, resource_set: Tree) -> None:
     store, spec = world.store, resource_set["spec"]
     for cluster in store.items("Cluster", namespace_of(resource_set), spec["clusterSelector"]["matchLabels"]):
-        texts = {
-            item["name"]: "\n---\n".join(secret_data(store.need(cluster, "Secret", item["name"])).values())
-            for item in spec["resources"]
-        }
+        owner, texts = owner_reference(resource_set, controller=False), {}
+        for item in spec["resources"]:
+            secret = store.claim(store.need(cluster, "Secret", item["name"]), owner=owner)
+            texts[item["name"]] = "\n---\n".join(secret_data(secret).values())
         resources = [
             {"kind": "Secret", "name": name, "applied": True, "hash": f"sha256:{_sha256(text)}"}
             for name, text in texts.items()
@@ -99,7 +99,7 @@ def _resource_set(world: World, resource_set: Tree) -> None:
                 tenant.apply(body, MANAGER)
         content = {"clusterName": name_of(cluster), "bindings": bindings}
         binding = store.new(cluster, "ClusterResourceSetBinding", name_of(cluster), {}, spec=content)
-        binding["metadata"]["ownerReferences"] = [owner_reference(resource_set, controller=False)]
+        binding["metadata"]["ownerReferences"] = [owner]
         store.apply(binding)
 
 

@@ -103,8 +103,12 @@ def _machine_set(world: World, machine_set: Tree) -> None:
 
 
 def _delete_after(world: World, owner: Tree, children: list[Tree], finalizer: str) -> None:
+    is_foreground = "foregroundDeletion" in owner["metadata"].get("finalizers", ())
     for child in children:
-        world.store.delete(child)
+        owners = [each["uid"] for each in dig(child, "metadata", "ownerReferences", default=[])]
+        # The real one races Kubernetes' garbage collector for these, and loses.
+        if not (is_foreground and owner["metadata"]["uid"] in owners):
+            world.store.delete(child)
     if not children:
         world.store.release(owner, finalizer)
 
