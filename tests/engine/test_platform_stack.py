@@ -2,10 +2,11 @@
 
 import json
 
-from support.files import JOINING
-from support.stacks import EVERYTHING
+from support.files import JOINING, SMALL
+from support.stacks import EVERYTHING, GATEWAY
 from talos_tenants.live.client import plural
 from talos_tenants.yaml_text import dump, load_all
+from talos_tenants_cli.sandbox.furniture import named_objects
 
 JOBS = {
     "cluster-autoscaler": [
@@ -109,6 +110,29 @@ def test_the_platform_stack_gives_a_deployer_enough_and_holds_the_server_to_its_
     assert "leads to dc1, not dc2" in project.refused("acme-a")
     project.destroy("platform")
     assert project.api.get(("v1", "Namespace"), None, project.namespace)["status"]["phase"] == "Active"
+
+
+def test_a_deployer_routes_an_endpoint_and_a_tenants_hosts_through_the_gateway(project):
+    project.edit_platform({"managementClusters.dc1.gateway": GATEWAY})
+    for body in named_objects(project.fleet().platform, "dc1"):
+        project.api.apply(body, "sandbox")
+    project.deploy("platform", {"managementCluster": "dc1"})
+    assert "listener tls" in project.ctl("doctor", "dc1").stdout
+
+    admin = project.env["KUBECONFIG"]
+    become_deployer(project)
+    exposed = {
+        "cluster.endpoint": {"type": "gateway", "host": "api.test.example.org"},
+        "cluster.addons.gatewayApi": {"enabled": True, "hosts": ["shop.test.example.org"]},
+    }
+    project.deploy("acme-a", SMALL, exposed, "--policy-pack", "policy")
+    project.assert_nothing_pruned("acme-a")
+    assert project.outputs("acme-a")["endpoint"] == "https://api.test.example.org:443"
+    assert len(project.items("TLSRoute")) == 2
+    project.destroy("acme-a")
+    assert project.items("TLSRoute") == project.items("HTTPRoute") == []
+    project.env["KUBECONFIG"] = admin
+    project.destroy("platform")
 
 
 def test_doctor_says_what_is_missing(project):

@@ -14,6 +14,7 @@ from support.files import PLATFORM, ROOT, SEED, SMALL, Files, edited
 from talos_tenants.late import fill
 from talos_tenants.live.client import NAMESPACE
 from talos_tenants.manifests import kamaji
+from talos_tenants.manifests.gateway import GATEWAY_API
 from talos_tenants.manifests.objects import bare
 from talos_tenants.manifests.profiles import (
     CDI,
@@ -79,6 +80,7 @@ class Project(Files):
             profile.control_plane_api: "KamajiControlPlane",
             INFRASTRUCTURE: "KubevirtCluster KubevirtMachineTemplate KubevirtMachine",
             TALOS_BOOTSTRAP: "TalosConfigTemplate",
+            GATEWAY_API: "HTTPRoute TLSRoute",
             CDI: "DataVolume",
             FLUX_HELM: "HelmRelease",
             FLUX_SOURCE: "HelmRepository",
@@ -133,7 +135,7 @@ class Project(Files):
 
     def provide_volumes(self, stack):
         """Makes what the stack's `extraVolumes` name, without which no API server starts."""
-        settings = self.fleet().plan(stack).settings.cluster
+        settings = self.fleet().config(stack).validated[0].cluster
         for volume in settings.control_plane.api_server.extra_volumes if settings else ():
             kind = "Secret" if volume.secret else "ConfigMap"
             self.api.apply(bare("v1", kind, volume.secret or volume.config_map, self.namespace), "test")

@@ -37,7 +37,9 @@ class ApiError(Refused):
 
 def plural(kind: str) -> str:
     name = kind.lower()
-    return f"{name}es" if name.endswith("s") else f"{name[:-1]}ies" if name.endswith("y") else f"{name}s"
+    if name.endswith("y") and not name.endswith("ay"):
+        return f"{name[:-1]}ies"
+    return f"{name}es" if name.endswith("s") else f"{name}s"
 
 
 def secret_data(secret: Tree) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from talos_tenants.live.client import plural
-from talos_tenants.manifests import kamaji, profiles
+from talos_tenants.manifests import gateway, kamaji, profiles
 from talos_tenants.spec.problems import refuse
 from talos_tenants.trees import Tree
 from talos_tenants.yaml_text import load_all
@@ -27,6 +27,7 @@ def _kinds(profile: str) -> dict[str, str]:
         kamaji.API: "DataStore TenantControlPlane",
         "kubevirt.io/v1": "VirtualMachine VirtualMachineInstance",
         "instancetype.kubevirt.io/v1beta1": "VirtualMachineClusterInstancetype",
+        gateway.GATEWAY_API: "Gateway GRPCRoute HTTPRoute TLSRoute",
         "cert-manager.io/v1": "Certificate Issuer",
         "cozystack.io/v1alpha1": "WorkloadMonitor",
         "v1.edp.epam.com/v1": "KeycloakClient KeycloakClientScope",
@@ -46,11 +47,13 @@ def _permissive(api_version: str, kind: str) -> Tree:
             {"name": version, "served": True, "storage": True, "schema": schema, "subresources": subresources}
         ],
     }
+    # Kubernetes wants this of any CRD in one of its own groups.
+    unapproved = {"api-approved.kubernetes.io": "unapproved, a stand-in"}
     labels = {"cluster.x-k8s.io/v1beta1": version, "talos-tenants.io/stand-in": "true"}
     return {
         "apiVersion": CRD[0],
         "kind": CRD[1],
-        "metadata": {"name": f"{plural(kind)}.{group}", "labels": labels},
+        "metadata": {"name": f"{plural(kind)}.{group}", "labels": labels, "annotations": unapproved},
         "spec": spec,
     }
 

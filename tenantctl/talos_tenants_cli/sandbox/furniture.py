@@ -6,8 +6,9 @@ from pathlib import Path
 from talos_tenants.backends.kubevirt.instance_types import all_sizes
 from talos_tenants.late import b64
 from talos_tenants.manifests import kamaji
+from talos_tenants.manifests.gateway import GATEWAY_API
 from talos_tenants.manifests.objects import bare
-from talos_tenants.spec.platform import PlatformFile
+from talos_tenants.spec.platform import Gateway, PlatformFile
 from talos_tenants.spec.units import format_bytes
 from talos_tenants.trees import Tree
 
@@ -29,6 +30,15 @@ def data_store(name: str, port: int, certificates: Path) -> Iterator[Tree]:
     yield bare(kamaji.API, "DataStore", name, spec=spec)
 
 
+def _gateway(wanted: Gateway) -> Iterator[Tree]:
+    tls = {"name": wanted.tls_listener, "protocol": "TLS", "port": 443, "tls": {"mode": "Passthrough"}}
+    http = [{"name": wanted.http_listener, "protocol": "HTTP", "port": 80}] if wanted.http_listener else []
+    listeners = [{**listener, "allowedRoutes": {"namespaces": {"from": "All"}}} for listener in (tls, *http)]
+    spec = {"gatewayClassName": "stand-in", "listeners": listeners}
+    yield bare("v1", "Namespace", wanted.namespace)
+    yield bare(GATEWAY_API, "Gateway", wanted.name, wanted.namespace, spec=spec)
+
+
 def named_objects(platform: PlatformFile, name: str) -> Iterator[Tree]:
     management = platform.management_clusters[name]
     namespaces = {
@@ -45,6 +55,8 @@ def named_objects(platform: PlatformFile, name: str) -> Iterator[Tree]:
             management.ingress_class,
             spec={"controller": "example.org/stand-in"},
         )
+    if management.gateway:
+        yield from _gateway(management.gateway)
     if management.dns_address.startswith("10.96."):
         yield bare(
             "v1",

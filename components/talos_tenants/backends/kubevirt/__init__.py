@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from talos_tenants.backends.contract import Backend, Configs, Machines
 from talos_tenants.backends.kubevirt import cluster_api, gpus, instance_types
+from talos_tenants.backends.kubevirt.node_name import node_name_problems
 from talos_tenants.backends.kubevirt.settings import KubevirtSettings
 from talos_tenants.backends.kubevirt.virtual_machine import VmPool, image_of, virtual_machine
 from talos_tenants.late import Computed, Text, digest, fill, hashed
@@ -82,6 +83,9 @@ class Kubevirt(Backend[KubevirtSettings]):
                 yield pool.problem(
                     f"backend.{key}.{name}", "the VM already has one of this name. Choose another."
                 )
+
+    def check_configs(self, pool: VmPool, configs: Configs) -> Iterator[Problem]:
+        return node_name_problems(pool, configs[""])
 
     def capacity(self, pool: VmPool) -> Capacity:
         backend = pool.backend
