@@ -35,6 +35,11 @@ from talos_tenants_cli.verify.workspace import PREFIX
 STACK, HOME = "acme-test", "tenant-acme"
 DEPLOYMENT, DAEMON_SET = ("apps/v1", "Deployment"), ("apps/v1", "DaemonSet")
 STORAGE_CLASS = ("storage.k8s.io/v1", "StorageClass")
+_BESIDE = [(kind, HOME) for kind in (POD, SERVICE, SECRET, CONFIG_MAP, DEPLOYMENT, *objects.MANAGEMENT_CRDS)]
+_INSIDE = [
+    *((kind, "kube-system") for kind in (POD, DEPLOYMENT, DAEMON_SET)),
+    *((kind, None) for kind in (NODE, STORAGE_CLASS, objects.METRICS)),
+]
 _BUILT_IN_STATUS = ("Pod", "Deployment", "DaemonSet")
 
 
@@ -68,7 +73,29 @@ def kubeconfig_for(server, context, subject):
 def put(api, body):
     made = api.create(body)
     if body["kind"] in _BUILT_IN_STATUS and "status" in body:
-        api.patch(made, {"status": body["status"]}, "status")
+        return api.patch(made, {"status": body["status"]}, "status")
+    return made
+
+
+class Contents:
+    """Keeps some kinds of one API server as wanted. To save time, it rewrites only what differs."""
+
+    def __init__(self, api, kinds):
+        self.api, self.kinds, self._written = api, kinds, {}
+
+    def reset(self, bodies):
+        missing = {(body["kind"], body["metadata"]["name"]): body for body in bodies}
+        for kind, namespace in self.kinds:
+            for item in self.api.items(kind, namespace):
+                key = kind[1], item["metadata"]["name"]
+                if self._written.get(key) == (missing.get(key), item["metadata"]["resourceVersion"]):
+                    del missing[key]
+                else:
+                    self.api.request(
+                        "DELETE", self.api.path(kind, namespace, key[1]), {"gracePeriodSeconds": 0}
+                    )
+        for key, body in missing.items():
+            self._written[key] = body, put(self.api, body)["metadata"]["resourceVersion"]
 
 
 class SteppedClock:
@@ -97,6 +124,7 @@ class Clusters:
             held.callback(server.stop)
         with ThreadPoolExecutor() as threads:
             self.management, self.tenant = threads.map(self._start, self.servers)
+        self._beside, self._inside = Contents(self.management, _BESIDE), Contents(self.tenant, _INSIDE)
         self.api_port = self.tenant.http.base_url.port
         self.values = self.identity(SEED)
         self.signer_port = held.enter_context(stand_in_signer(folder, self.values))
@@ -139,24 +167,16 @@ class Clusters:
         """Where the management cluster's stand-in kubelet forwards to."""
         return self.pod_ports[pod][port]
 
-    def _wipe(self):
+    def _remove_runs(self):
         self.stand_ins.reset(None)
         for name in self.workspaces():
             self.tenant.delete(bare(*NAMESPACE, name))
             self.stand_ins.empty(self.tenant.get(NAMESPACE, None, name))
-        everything = [
-            *((self.management, kind, HOME) for kind in (POD, SERVICE, SECRET, CONFIG_MAP, DEPLOYMENT)),
-            *((self.management, kind, HOME) for kind in objects.MANAGEMENT_CRDS),
-            *((self.tenant, kind, "kube-system") for kind in (POD, DEPLOYMENT, DAEMON_SET)),
-            *((self.tenant, kind, None) for kind in (NODE, STORAGE_CLASS, objects.METRICS)),
-        ]
-        for api, kind, namespace in everything:
-            api.request("DELETE", api.path(kind, namespace), {"gracePeriodSeconds": 0})
         self.stand_ins.step()
 
     def deploy(self, files, edits=None, public=True):
         """A healthy cluster, in place of the last one."""
-        self._wipe()
+        self._remove_runs()
         version = self.tenant.request("GET", "/version")["gitVersion"]
         endpoint = {"cluster.endpoint": {**LOAD_BALANCER, "host": None}} if public else {}
         self.files = files
@@ -165,11 +185,10 @@ class Clusters:
         self.stand_ins.reset(plan.record)
         self.public_ports = {6443: self.api_port, 50001: self.signer_port}
         self.pod_ports = {f"{STACK}-{number}": dict(self.public_ports) for number in range(2)}
-        self.add(plan)
-        for body in objects.kamaji_objects(plan.record):
-            put(self.management, body)
-        for body in objects.addon_objects(plan):
-            put(self.tenant, body)
+        self._beside.reset(
+            [*objects.management_objects(plan, self.values), *objects.kamaji_objects(plan.record)]
+        )
+        self._inside.reset([*objects.nodes(plan, self.kubelet_port), *objects.addon_objects(plan)])
         self.write_admin_kubeconfig(
             kubeconfig_for(self.servers["tenant"], STACK, "CN=admin,O=system:masters")
         )
