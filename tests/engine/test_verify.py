@@ -36,12 +36,13 @@ from talos_tenants.live.client import NAMESPACE, SECRET, SERVICE
 from talos_tenants.manifests.objects import bare
 from talos_tenants.manifests.profiles import FLUX_HELM, RBAC
 from talos_tenants.manifests.rbac import named, rule
+from talos_tenants.manifests.sources import PROBE
 from talos_tenants.plan.platform import deployer_rules
 from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.verify import load_balancer
 from talos_tenants_cli.verify import waiting as waits
-from talos_tenants_cli.verify.probe_objects import IMAGE, PORT
+from talos_tenants_cli.verify.probe_objects import PORT
 from talos_tenants_cli.verify.results import CHECKS
 from talos_tenants_cli.verify.workspace import LABEL
 
@@ -229,8 +230,8 @@ def test_probes_pull_the_pinned_image_from_the_platforms_mirror(cluster, files):
     files.edit_platform({"managementClusters.dc1.sources.images": {"*": "registry.example.org/mirror"}})
     cluster.verify()
     images = {pod["spec"]["containers"][0]["image"] for pod in cluster.stand_ins.seen_pods.values()}
-    assert images == {IMAGE.replace("registry.k8s.io", "registry.example.org/mirror")}
-    assert "@sha256:" in IMAGE
+    assert images == {PROBE.replace("registry.k8s.io", "registry.example.org/mirror")}
+    assert "@sha256:" in PROBE
 
 
 # What could not be tried

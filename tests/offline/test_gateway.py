@@ -42,8 +42,12 @@ def test_a_gateway_endpoint_passes_tls_from_port_443_to_kamajis_service(files, s
     assert not bodies(plan, "HTTPRoute")
 
 
-def test_an_adopted_cluster_that_moves_to_a_gateway_keeps_its_host_in_the_certificate(files):
-    adopted = {"cluster.adopted": {"release": "old", "certificateNames": ["old.tenant-globex.svc"]}}
+@pytest.mark.parametrize("kind", ["gateway", "loadBalancer"])
+def test_an_adopted_cluster_that_leaves_its_ingress_keeps_its_host_in_the_certificate(files, kind):
+    adopted = {
+        "cluster.endpoint.type": kind,
+        "cluster.adopted": {"release": "old", "certificateNames": ["old.tenant-globex.svc"]},
+    }
     plan = files.plan(SMALL, ENDPOINT | adopted, "globex-a")
     assert HOST in bodies(plan, "KamajiControlPlane")["globex-a"]["spec"]["network"]["certSANs"]
 

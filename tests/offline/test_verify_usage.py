@@ -3,7 +3,7 @@
 import pytest
 
 from support.files import ROOT
-from talos_tenants_cli.verify.probe_objects import IMAGE
+from talos_tenants.manifests.sources import PROBE
 from talos_tenants_cli.verify.results import CHECKS
 
 
@@ -32,4 +32,4 @@ def test_a_misspelt_stack_is_refused_with_a_suggestion(files):
 def test_the_manual_has_every_check_and_the_image_to_mirror():
     page = (ROOT / "docs/verify.md").read_text()
     assert [check.name for check in CHECKS if f"| `{check.name}` |" not in page] == []
-    assert IMAGE in page
+    assert PROBE in page

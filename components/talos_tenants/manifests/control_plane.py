@@ -171,7 +171,7 @@ def _network(site: Site, cluster: ClusterRecord, settings: ClusterSettings) -> T
     adopted = settings.adopted.certificate_names if settings.adopted else []
     port = {"name": "talos-trustd", "port": TRUSTD_PORT, "targetPort": TRUSTD_PORT, "protocol": "TCP"}
     # The provider adds an ingress's host itself.
-    implied = endpoint.host if adopted and endpoint.type != "gateway" else None
+    implied = endpoint.host if adopted and endpoint.type == "ingress" else None
     names = [name for name in certificate_names(cluster, settings) if name != implied]
     return compact(
         {

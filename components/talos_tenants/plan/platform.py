@@ -44,6 +44,8 @@ def deployer_rules(namespace: str, *, has_gateway: bool = False) -> list[Tree]:
         # To see whether Kamaji runs what it was given, and why a container does not start.
         rule("kamaji.clastix.io", "tenantcontrolplanes", "get"),
         rule("", "pods/log", "get"),
+        # For `tenantctl verify`, where there is no public way to the API server or the signer.
+        rule("", "pods/portforward", "get create"),
         rule("snapshot.storage.k8s.io", "volumesnapshots", "list"),
         rule("", "namespaces", "get", [namespace]),
         # Kubernetes lets an account grant only rights that it has itself.

@@ -3,11 +3,6 @@
 from talos_tenants.manifests.objects import bare
 from talos_tenants.trees import Tree
 
-# Kubernetes's own copy of BusyBox, for every architecture, from a registry that tenants need anyway.
-IMAGE = (
-    "registry.k8s.io/e2e-test-images/busybox:1.36.1-1"
-    "@sha256:a9155b13325b2abef48e71de77bb8ac015412a566829f621d06bfae5c699b1b9"
-)
 NAME = "probe"
 """Of the container and the service account."""
 PORT = 8080

@@ -66,7 +66,7 @@ class Bench:
 
 
 def probe_image(target: Target) -> str:
-    return sources.image(target.deployed.site.management, probe_objects.IMAGE)
+    return sources.image(target.deployed.site.management, sources.PROBE)
 
 
 def node_names(probes: Iterable[Probe]) -> str:
