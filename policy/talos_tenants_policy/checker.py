@@ -50,7 +50,8 @@ class Checker:
 
     def _run(self, stack: str, findings_of: Callable[[Rule], Iterable[Finding]]) -> Iterator[Problem]:
         for rule in RULES:
-            findings = list(findings_of(rule))
+            is_disabled = self.fleet.platform.policy.levels.get(rule.name) == "disabled"
+            findings = [] if is_disabled else list(findings_of(rule))
             if findings and (level := self.level(rule, stack)):
                 yield from (Problem(path, message, rule.name, level) for path, message in findings)
 

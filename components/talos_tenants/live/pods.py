@@ -45,7 +45,9 @@ def _crash(deployed: Deployed, pod: Tree, status: Tree) -> Obstacle | None:
     log = deployed.api.log(deployed.site.namespace, name, container, previous=previous, tailLines="400")
     said = [*_LAST_WORDS.findall(log), *filter(_BAD_FLAG.search, log.splitlines()[:1])]
     cause = said[-1][:_LONGEST_QUOTE] if said else f"{ended.get('reason', 'Error')}, exit {ended['exitCode']}"
-    is_hopeless = status["restartCount"] >= _HOPELESS_RESTARTS.get(container, float("inf"))
+    # The count covers the pod's whole life, so it says little about a container that runs now.
+    limit = _HOPELESS_RESTARTS.get(container)
+    is_hopeless = "running" not in status["state"] and limit is not None and status["restartCount"] >= limit
     logs = f"kubectl logs -n {deployed.site.namespace} {name} -c {container} --previous"
     return Obstacle(
         f"{container} exits at start: {cause} (`{logs}`)", is_hopeless or bool(_BAD_FLAG.search(cause))

@@ -42,7 +42,7 @@ def on_plan(_: Review, plan: StackPlan) -> Iterator[Finding]:
     if plan.cluster and plan.record.edition < NEWEST_EDITION:
         message = (
             f"this cluster is on edition {plan.record.edition}. Edition {NEWEST_EDITION} would "
-            f"{', and '.join(_effects(plan))}. Set it when that suits you; `tenantctl diff` shows it first."
+            f"{'; '.join(_effects(plan))}. Set it when that suits you; `tenantctl diff` shows it first."
         )
         yield ("cluster", "edition"), message
 

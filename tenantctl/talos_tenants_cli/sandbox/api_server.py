@@ -1,6 +1,5 @@
 """A real kube-apiserver on loopback, behind a random token."""
 
-import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from lightkube import KubeConfig
 from talos_tenants.live.client import NAMESPACE, Api
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.sandbox.authority import kubeconfig, write_certificates
-from talos_tenants_cli.sandbox.processes import Processes, free_port
+from talos_tenants_cli.sandbox.processes import Processes, kept_ports
 
 SERVICE_RANGE = "10.96.0.0/16"
 
@@ -49,11 +48,7 @@ class ApiServer:
         return Api(config)
 
     def _ports(self) -> list[int]:
-        """Kept, because kubeconfigs name them."""
-        path = self.folder / "ports.json"
-        if not path.exists():
-            path.write_text(json.dumps([free_port() for _ in range(3)]))
-        return list(json.loads(path.read_text()))
+        return kept_ports(self.folder, 3)
 
     @property
     def port(self) -> int:

@@ -20,6 +20,14 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def kept_ports(folder: Path, count: int) -> list[int]:
+    """Free ones at first, and the same ones after a restart."""
+    path = folder / "ports.json"
+    if not path.exists():
+        path.write_text(json.dumps([free_port() for _ in range(count)]))
+    return list(json.loads(path.read_text()))
+
+
 @dataclass(frozen=True)
 class Processes:
     folder: Path
@@ -48,9 +56,12 @@ class Processes:
                 return process
         return None
 
+    def names(self) -> list[str]:
+        return [path.stem for path in self.folder.glob("*.pid")]
+
     def stop_all(self) -> None:
-        for path in list(self.folder.glob("*.pid")):
-            self.stop(path.stem)
+        for name in self.names():
+            self.stop(name)
 
     def stop(self, name: str) -> None:
         if process := self.find(name):

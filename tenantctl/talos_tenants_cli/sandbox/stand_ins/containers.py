@@ -1,6 +1,5 @@
 """Runs the containers of a control plane's pod as processes on loopback."""
 
-import json
 import ssl
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from talos_tenants.trees import Tree, dig
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.sandbox.controllers import SIGNER
 from talos_tenants_cli.sandbox.private_network import PrivateNetwork, socket_inside
-from talos_tenants_cli.sandbox.processes import Processes, free_port
+from talos_tenants_cli.sandbox.processes import Processes, kept_ports
 from talos_tenants_cli.sandbox.relay import Target
 from talos_tenants_cli.sandbox.stand_ins.store import NotYet
 from talos_tenants_cli.sandbox.stand_ins.tenants import API_PORT, on_loopback
@@ -82,10 +81,7 @@ class Pod:
         return dict(self.deployment["spec"]["template"]["spec"])
 
     def _ports(self) -> dict[str, int]:
-        path = self.folder / "ports.json"
-        if not path.exists():
-            path.write_text(json.dumps({API_SERVER: free_port(), SIGNER: free_port()}))
-        return dict(json.loads(path.read_text()))
+        return dict(zip((API_SERVER, SIGNER), kept_ports(self.folder, 2), strict=True))
 
     def targets(self) -> dict[int, Target]:
         ports, is_real = self._ports(), SIGNER in self.world.settings.choices.real
