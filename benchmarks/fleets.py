@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from talos_tenants.spec.editions import NEWEST_EDITION
 from talos_tenants.trees import Tree
 from talos_tenants.yaml_text import dump
 
@@ -48,13 +49,19 @@ def _platform(stacks: int, talos: str) -> Tree:
     }
 
 
-def write_fleet(folder: Path, stacks: int, pools: int = 3, talos: str = "v1.13.6") -> Path:
+def write_fleet(
+    folder: Path, stacks: int, pools: int = 3, talos: str = "v1.13.6", edition: int = NEWEST_EDITION
+) -> Path:
     """Stack files that are already there are kept, since Pulumi may have put a seed in one."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "platform.yaml").write_text(dump(_platform(stacks, talos)))
     for stack in range(stacks):
         config = {
-            "talos-tenants:cluster": {"channel": "stable", "controlPlane": {"replicas": 2 + stack % 2}},
+            "talos-tenants:cluster": {
+                "edition": edition,
+                "channel": "stable",
+                "controlPlane": {"replicas": 2 + stack % 2},
+            },
             "talos-tenants:nodePools": {f"p{number}": _pool(stack, number) for number in range(pools)},
         }
         if not (path := folder / f"Pulumi.{stack_name(stack)}.yaml").exists():

@@ -34,6 +34,8 @@ def run(folder: Path) -> None:
     )
     check = _beside_floor("`check`, 1,000 stacks", 50, 3, "check", "--stacks", fleet)
     report("`check`, 1,000 stacks, memory", check.megabytes, "MB", 300, "the limit", 1)
+    older = write_fleet(folder / "older", 1000, edition=1)
+    _beside_floor("`check`, 1,000 stacks on edition 1", 50, 3, "check", "--stacks", older)
 
     edited = write_fleet(folder / "edited", 1000, talos="v1.13.7")
     diff = typical(
