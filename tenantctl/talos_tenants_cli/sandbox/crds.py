@@ -39,12 +39,21 @@ def _permissive(api_version: str, kind: str) -> Tree:
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     scale = {"scale": {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}}
     subresources = {"status": {}, **(scale if kind == "MachineDeployment" else {})}
+    # Kamaji 26.3 exits where the Gateway API is installed without this version.
+    older = ["v1alpha2"] if kind == "TLSRoute" else []
     spec = {
         "group": group,
         "scope": "Cluster" if kind in _CLUSTER_SCOPED else "Namespaced",
         "names": {"kind": kind, "plural": plural(kind)},
         "versions": [
-            {"name": version, "served": True, "storage": True, "schema": schema, "subresources": subresources}
+            {
+                "name": name,
+                "served": True,
+                "storage": name == version,
+                "schema": schema,
+                "subresources": subresources,
+            }
+            for name in (version, *older)
         ],
     }
     # Kubernetes wants this of any CRD in one of its own groups.
