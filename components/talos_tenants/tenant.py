@@ -13,7 +13,7 @@ from talos_tenants.engine import cloud, kubernetes
 from talos_tenants.engine.kubernetes import Registrar
 from talos_tenants.engine.values import Inputs, reported
 from talos_tenants.image import TalosImage, register_schematics
-from talos_tenants.live import draining, preflight
+from talos_tenants.live import pool_removal, preflight
 from talos_tenants.live.client import SECRET, Api, secret_data
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.node_pool import NodePool, PlannedPool
@@ -102,8 +102,11 @@ def _guard_removed_pools(survey: _Survey, last: list[pulumi.Resource]) -> None:
 
     def guard(_: object) -> None:
         with reported():
-            for pool in draining.removed_in_the_foreground(survey.deployed, survey.plan):
-                draining.leave_to_cluster_api(survey.deployed, pool)
+            for pool in pool_removal.prepare_removals(survey.deployed, survey.plan):
+                pulumi.log.info(
+                    f"the pool {pool} is drained before it goes. "
+                    "If that takes long, `tenantctl status` names the pods that hold it up."
+                )
 
     pulumi.Output.all(*(resource.urn for resource in last)).apply(guard)
 

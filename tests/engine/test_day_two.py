@@ -237,6 +237,21 @@ def test_a_stuck_finalizer_ends_the_wait_and_is_named(project):
     eventually(lambda: not project.everything())
 
 
+def test_a_pool_whose_removal_has_begun_is_not_taken_for_deployed(project):
+    project.deploy("acme-a", SMALL, {"nodePools.general": {"replicas": 0, "rollout": {"timeout": "3s"}}})
+    machines, text = project.get("MachineDeployment", "acme-a-general"), project.path("acme-a").read_text()
+    project.api.patch(machines, {"metadata": {"finalizers": ["example.org/stuck"]}}, manager="someone")
+    assert "the pool general is drained" in project.up("acme-a", {"nodePools": REMOVE}, ok=False)
+
+    project.path("acme-a").write_text(text)
+    assert "is being deleted" in project.refused("acme-a")
+    project.api.patch(machines, {"metadata": {"finalizers": None}})
+    eventually(lambda: not project.get("MachineDeployment", "acme-a-general"))
+    assert "its MachineDeployment is gone" in " ".join(project.up("acme-a", ok=False).split())
+    project.up("acme-a", {"nodePools.general.rollout.timeout": "2m"}, "--refresh")
+    assert project.get("MachineDeployment", "acme-a-general")
+
+
 def test_ten_stacks_at_once_do_not_disturb_one_another(project):
     stacks = [f"acme-{n}" for n in range(10)]
     lean = {

@@ -1,8 +1,35 @@
-"""What the stand-ins rest on."""
+"""Starting a sandbox, and what the stand-ins rest on."""
+
+import pytest
 
 from talos_tenants.manifests.objects import bare
+from talos_tenants_cli.sandbox.settings import Settings
 
 
 def test_a_watch_starts_on_a_kind_that_has_been_quiet(project):
     project.api.create(bare("v1", "ConfigMap", "a-later-write", project.namespace))
     assert next(project.api.watch(("kamaji.clastix.io/v1alpha1", "DataStore")))["type"] == "ADDED"
+
+
+def test_up_with_no_options_restarts_a_sandbox_as_it_was(project):
+    before = Settings.read(project.sandbox.folder)
+    project.sandbox.server().processes.stop("stand-ins")
+    project.sandbox.up(project.fleet().platform, "dc1", None, print)
+    assert before.choices.real_schemas
+    assert Settings.read(project.sandbox.folder) == before
+    assert project.sandbox.server().processes.find("stand-ins")
+
+
+@pytest.mark.parametrize(
+    ("file", "mode", "words"),
+    [
+        ("manager", 0o755, "holds no controller"),
+        ("capk", 0o644, "not executable"),
+        ("capk", 0o755, "capk.yaml"),
+    ],
+)
+def test_a_folder_with_no_usable_controller_is_refused_before_anything_starts(files, file, mode, words):
+    (files.root / file).touch(mode)
+    arguments = ("sandbox", "up", "--controllers", files.root, "--dir", files.root / "sandbox")
+    assert words in files.ctl(*arguments, status=1).stderr
+    assert not (files.root / "sandbox").exists()

@@ -1,5 +1,7 @@
 """One cluster from its first `up` to `destroy`, with a real API server that real credentials talk to."""
 
+import json
+
 from support.files import REMOVE, SMALL, VM, sysctl
 from support.project import eventually
 from support.released import released
@@ -58,6 +60,19 @@ def test_a_kubelets_credential_can_create_no_pod_and_no_other_node(running):
     assert status_of(lambda: kubelet.create(bare(*NODE, "another"))) == 403
     assert running.tenant_api().get(POD, "kube-system", "web") is None
     assert status_of(lambda: running.tenant_api().create(privileged)) == 200
+
+
+def test_verify_passes_the_api_signer_and_nodes_of_a_deployed_cluster_and_fails_its_absent_cni(new_project):
+    project = new_project("globex", tenants=True)
+    served = {"cluster": {"kubernetesVersion": "v1.34.3", "endpoint": {"type": "loadBalancer"}}}
+    project.deploy(project.stack, SMALL, {**ONE_NODE, **served})
+    report = json.loads(
+        project.ctl("verify", project.stack, "--read-only", "--format", "json", status=1).stdout
+    )
+    states = {(each["check"], each["subject"]): each["state"] for each in report["checks"]}
+    passed = {check for (check, _), state in states.items() if state == "passed"}
+    assert {"endpoint", "api", "signer", "nodes", "versions"} <= passed
+    assert states["addons", "cilium"] == "failed"
 
 
 def test_a_vm_whose_node_has_another_name_never_becomes_a_ready_machine(new_project):

@@ -42,6 +42,8 @@ DOUBTFUL = {
         },
         "only the last",
     ),
+    "everything allowed": ({f"{SERVER}.extraArgs": ["--authorization-mode=AlwaysAllow"]}, "Keep both"),
+    "no Node authorizer": ({f"{SERVER}.extraArgs": ["--authorization-mode=RBAC"]}, "Keep both"),
     "NodeRestriction off": (
         {f"{SERVER}.extraArgs": ["--disable-admission-plugins=NodeRestriction"]},
         "stays on",
@@ -168,7 +170,9 @@ def test_only_an_older_edition_is_flagged_and_diff_shows_the_raise(files):
     files.snapshot()
     files.write("acme-a", SMALL)
     assert advice(files, "edition-current") == []
-    assert "edition" in files.diff()["acme-a"]["reasons"]
+    change = files.diff()["acme-a"]
+    assert "edition" in change["reasons"]
+    assert "interrupt traffic between nodes" in change["warnings"][0]["message"]
 
 
 @pytest.mark.parametrize("edition", [1, 2])

@@ -187,3 +187,19 @@ def test_the_deployer_may_write_routes_only_where_the_platform_names_a_gateway(f
     assert route_kinds() == [["httproutes", "tlsroutes"]]
     files.edit_platform({"managementClusters.dc1.gateway": REMOVE})
     assert route_kinds() == []
+
+
+@pytest.mark.parametrize(
+    ("edits", "setting"),
+    [
+        ({"gatewayApi": {"enabled": True}, "cloudController": {"enabled": False}}, "gatewayApi"),
+        ({"gatewayApi": {"enabled": True, "expose": "proxied"}}, "gatewayApi.hosts"),
+        ({"gatewayApi": {"hosts": ["shop.example.org"]}}, "gatewayApi"),
+        ({"gatewayApi": {"enabled": True, "hosts": ["shop.example.org"], "pool": "idle"}}, "gatewayApi.pool"),
+    ],
+)
+def test_a_gateway_that_no_request_would_reach_is_warned_of(files, edits, setting):
+    files.edit_platform({"managementClusters.dc1.gateway": GATEWAY})
+    idle = {**SMALL["nodePools"]["general"], "replicas": 0}
+    plan = files.plan(SMALL, {"cluster.addons": edits, "nodePools.idle": idle})
+    assert warned_of(plan) == {f"cluster.addons.{setting}"}

@@ -77,6 +77,7 @@ def assert_drained_by(project, node, process):
         assert project.get("VirtualMachine", node), "the VM went before its pod"
         assert not dig(tenant.get(POD, "default", "web"), "metadata", "deletionTimestamp")
         assert process.poll() is None
+        eventually(lambda: "default/web" in project.ctl("status", project.stack, "--format", "json").stdout)
     finally:
         tenant.delete(bare(*BUDGET, "web", "default"))
     project.finish(process)

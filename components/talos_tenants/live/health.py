@@ -42,11 +42,20 @@ class Part:
     facts: Tree = field(default_factory=dict)
 
 
+def _deletion_step(machine: Tree) -> str:
+    """Cluster API names the pods that it cannot evict here."""
+    newer = dig(machine, "status", "v1beta2", "conditions")
+    conditions = newer or dig(machine, "status", "conditions", default=[])
+    return " ".join(" ".join(c.get("message", "") for c in conditions if c["type"] == "Deleting").split())
+
+
 def why_stuck(*bodies: Tree) -> str | None:
     for body in bodies:
         metadata = body["metadata"]
         who = f"{body['kind']} {metadata['name']}"
         if metadata.get("deletionTimestamp"):
+            if body["kind"] == "Machine" and (step := _deletion_step(body)):
+                return f"{who} is being deleted: {step}"
             return (
                 f"{who} is being deleted, and waits for "
                 f"{', '.join(metadata.get('finalizers', [])) or 'nothing'}"

@@ -7,7 +7,10 @@ from talos_tenants.live.client import POD
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.trees import Tree, dig
 
-_BAD_FLAG = re.compile(r"unknown (shorthand )?flag|invalid argument .* for \"-|flag provided but not defined")
+_BAD_FLAG = re.compile(
+    r"unknown (shorthand )?flag|invalid argument .* for \"-|flag provided but not defined"
+    r"|unrecognized feature gate|not in the list of known controllers"
+)
 # Only these lines are quoted, because an API server's output also holds its audit log.
 _LAST_WORDS = re.compile(r'^(?:Error: |E\d{4} .*"command failed" err=|F\d{4} [^\]]*\] |panic: )(.*)', re.M)
 _HOPELESS_RESTARTS = {"kube-apiserver": 3}
@@ -68,10 +71,10 @@ def why_not_serving(deployed: Deployed, deployment: Tree) -> Obstacle | None:
         if message := dig(status, "state", "waiting", "message"):
             return Obstacle(f"{status['name']} cannot start: {message}")
     for pod in pods:
-        conditions = dig(pod, "status", "conditions", default=[])
-        is_ready = any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
-        if not is_ready and (warning := deployed.last_warning(pod)):
-            return Obstacle(f"the pod {pod['metadata']['name']} is not ready: {warning}")
+        conditions, name = dig(pod, "status", "conditions", default=[]), pod["metadata"]["name"]
+        if not any((each["type"], each["status"]) == ("Ready", "True") for each in conditions):
+            logs = f"see `kubectl logs -n {deployed.site.namespace} {name} --all-containers`"
+            return Obstacle(f"the pod {name} is not ready: {deployed.last_warning(pod) or logs}")
     for condition in dig(deployment, "status", "conditions", default=[]):
         if (condition["type"], condition["status"]) == ("ReplicaFailure", "True"):
             return Obstacle(f"its pods cannot be made: {condition['message']}")

@@ -17,7 +17,7 @@ from talos_tenants.spec.problems import Problem, listing, refuse
 from talos_tenants.spec.records import ClusterRecord, PoolRecord
 from talos_tenants.spec.site import stack_label
 from talos_tenants.talos.certificates import key_fingerprints
-from talos_tenants.trees import Path, Tree
+from talos_tenants.trees import Path, Tree, dig
 
 HELM_RELEASE = "meta.helm.sh/release-name"
 _CHECK_CONTEXT = "Check that the context points at the right cluster"
@@ -72,6 +72,13 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[Path, Object]
     for (path, item), live in zip(placed, found, strict=True):
         owner, wanted = annotation(live, OWNER), item.body["metadata"]["annotations"][OWNER]
         what = f"the {item.kind} {item.name}"
+        if dig(live, "metadata", "deletionTimestamp"):
+            message = (
+                f"{what} is being deleted, which cannot be undone. Let that finish (`tenantctl status` says "
+                "what it waits for), and then run `pulumi up --refresh`."
+            )
+            yield Problem(path, message, "management-cluster")
+            continue
         if live is None or (owner in (deployed.site.stack, wanted) and not annotation(live, HELM_RELEASE)):
             continue
         if release := annotation(live, HELM_RELEASE):

@@ -77,15 +77,15 @@ def flag_name(flag: str) -> str:
     return flag.partition("=")[0]
 
 
-def plugins_in(flag: str) -> list[str]:
-    return [plugin.strip('" ') for plugin in flag.partition("=")[2].split(",") if plugin]
+def values_in(flag: str) -> list[str]:
+    return [value.strip('" ') for value in flag.partition("=")[2].split(",") if value]
 
 
 def with_node_restriction(flags: Iterable[str], plugins: list[str]) -> list[str]:
     """Where Kamaji lets a stack's flag win, it must not turn off any of `plugins`."""
     kept = []
     for flag in flags:
-        name, named = flag_name(flag), plugins_in(flag)
+        name, named = flag_name(flag), values_in(flag)
         if name == ENABLE_PLUGINS:
             kept.append(f"{name}={','.join(dict.fromkeys([*named, *plugins]))}")
         elif name == DISABLE_PLUGINS and NODE_RESTRICTION in named:

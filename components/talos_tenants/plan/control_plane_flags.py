@@ -10,7 +10,7 @@ from talos_tenants.manifests.kamaji import (
     MANAGED_FLAGS,
     NODE_RESTRICTION,
     flag_name,
-    plugins_in,
+    values_in,
 )
 from talos_tenants.spec.api_server import ApiServer, Component
 from talos_tenants.spec.cluster import ClusterSettings
@@ -55,12 +55,18 @@ def _lost_flags(key: str, component: Component, *, keeps_repeats: bool) -> Itera
 def _admission_problems(server: ApiServer, record: ClusterRecord) -> Iterator[Problem]:
     for index, flag in enumerate(server.extra_args):
         path = (*_API_SERVER, "extraArgs", index)
-        disabled = plugins_in(flag) if flag_name(flag) == DISABLE_PLUGINS else []
+        disabled = values_in(flag) if flag_name(flag) == DISABLE_PLUGINS else []
         if NODE_RESTRICTION in disabled:
             message = f"{NODE_RESTRICTION} stays on, so that no node can act for another. Remove it here."
             yield record.behaviour.doubtful(Problem(path, message))
         for plugin in sorted({*disabled} & {*server.admission_plugins} - {NODE_RESTRICTION}):
             yield Problem(path, f"{plugin} is also in admissionPlugins. Remove it from one of the two.")
+        modes = set(values_in(flag))
+        if flag_name(flag) == "--authorization-mode" and ("AlwaysAllow" in modes or {"Node", "RBAC"} - modes):
+            message = (
+                "Node and RBAC give kubelets and controllers their rights. Keep both, and no AlwaysAllow."
+            )
+            yield record.behaviour.doubtful(Problem(path, message))
         if flag_name(flag) == "--admission-control":
             yield Problem(path, "the API server refuses it beside Kamaji's flags. Use admissionPlugins.")
     has_file = _PLUGIN_FILE in map(flag_name, server.extra_args)

@@ -44,6 +44,12 @@ def _gateway_problems(context: Context) -> Iterator[Problem]:
         yield Problem((*_GATEWAY, "hosts"), f"{cluster.host} leads to the API server. Choose another.")
     if settings.expose == "loadBalancer" and "cloudController" not in context.enabled:
         yield Problem(_GATEWAY, _NO_CONTROLLER)
+    if settings.expose is None and not settings.hosts and "cloudController" not in context.enabled:
+        message = "no Gateway would get an address. Enable cloudController, or list hosts to proxy."
+        yield Problem(_GATEWAY, message, level="advisory")
+    if settings.is_proxied and not settings.hosts:
+        message = "no route leads to this cluster until it has a host. List some."
+        yield Problem((*_GATEWAY, "hosts"), message, level="advisory")
 
 
 def _ingress_problems(context: Context) -> Iterator[Problem]:
@@ -61,6 +67,9 @@ def traffic_problems(context: Context) -> Iterator[Problem]:
     yield from _endpoint_problems(context)
     if "gatewayApi" in context.enabled:
         yield from _gateway_problems(context)
+    elif context.settings.gateway_api.hosts and context.settings.gateway_api.enabled is None:
+        message = "its hosts are not served, since it is off unless enabled. Set enabled."
+        yield Problem(_GATEWAY, message, level="advisory")
     if "ingressNginx" in context.enabled:
         yield from _ingress_problems(context)
 
@@ -71,3 +80,6 @@ def gateway_pool_problems(settings: StackSettings) -> Iterator[Problem]:
     if gateway and gateway.enabled and gateway.pool and gateway.pool not in vms:
         message = f"this stack has no KubeVirt pool {gateway.pool}. {suggestion(gateway.pool, vms)}"
         yield Problem((*_GATEWAY, "pool"), message)
+    elif gateway and gateway.enabled and gateway.pool and not settings.node_pools[gateway.pool].replicas:
+        message = f"{gateway.pool} is empty or autoscaled, so requests would be lost. Give it fixed replicas."
+        yield Problem((*_GATEWAY, "pool"), message, level="advisory")

@@ -7,10 +7,11 @@ from typing import Literal
 
 from talos_tenants.late import slots
 from talos_tenants.plan import changes
+from talos_tenants.plan.edition_changes import other_effects
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.platform import plan_platform
 from talos_tenants.plan.pool import PoolPlan
-from talos_tenants.plan.stack import StackPlan
+from talos_tenants.plan.stack import StackPlan, plan_at_edition
 from talos_tenants.spec.problems import Problem, Refused, blocking
 from talos_tenants.trees import dig
 from talos_tenants_cli.options import progress
@@ -57,6 +58,20 @@ def _joiners(fleet: Fleet, plan: StackPlan) -> Iterator[str]:
                 yield stack
         except Refused:
             continue
+
+
+def _edition_warnings(old: StackPlan, edition: int) -> Iterator[Problem]:
+    """What it does besides rolling pools, which their own rows show."""
+    try:
+        effects = "; ".join(other_effects(old, plan_at_edition(old, edition)))
+    except Refused:
+        effects = (
+            "change more than this can tell, since other settings change with it. See the manual's Editions"
+        )
+    if effects:
+        yield Problem(
+            ("cluster", "edition"), f"edition {edition} will {effects}.", "edition-current", "advisory"
+        )
 
 
 class Comparison:
@@ -201,6 +216,8 @@ class Comparison:
             # Pools keep their old version while the control plane upgrades.
             staying = [pool.record for name, pool in old.pools.items() if name in new.pools]
             yield from changes.cluster_changes(old.record, new.record, staying)
+            if old.record.edition != new.record.edition:
+                yield from _edition_warnings(old, new.record.edition)
             if "seed" in secrets and old.record.pki.rotating != "seed":
                 yield self._changed_seed(change.name)
             uses_secret = secrets and any(

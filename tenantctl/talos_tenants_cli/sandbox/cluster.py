@@ -72,6 +72,10 @@ class Sandbox:
         choices = Choices(
             name, profile, bool(crd_folder), tenants or bool(real), real, bool(controller_folder)
         )
+        # With no option, a sandbox that is there starts again as it was.
+        has_options = bool(crd_folder or real or tenants)
+        if not has_options and (before := Settings.read(self.folder)) and before.choices.name == name:
+            choices, real = before.choices, before.choices.real
         earlier = self._earlier(choices)
         programs = tools.programs(say)
         tools.kubernetes_plugin(say)
@@ -85,7 +89,7 @@ class Sandbox:
         api = server.start(platform.context_of(name))
         if choices.tenants:
             start_etcd(self._processes, programs, "datastore", ports["datastore"], ports["datastore-peer"])
-        say("Loading " + ("the real schemas" if crd_folder else "permissive stand-in schemas"))
+        say("Loading " + ("the real schemas" if choices.real_schemas else "permissive stand-in schemas"))
         self._load(api, settings, definitions)
         for body in furniture.named_objects(platform, name):
             api.apply(body, "sandbox")

@@ -38,6 +38,7 @@ SERVES = {
     "cert-manager": "cert-manager.io/v1",
     "gateway-api-crds": "gateway.networking.k8s.io/v1",
     "vsnap-crd": "snapshot.storage.k8s.io/v1",
+    "snapclass": "snapshot.storage.k8s.io/v1",
     "prometheus-operator-crds": "monitoring.coreos.com/v1",
     "gpu-operator": "nvidia.com/v1",
     "velero": "velero.io/v1",
@@ -125,7 +126,7 @@ def _release(name: str, release: Tree | None, tenant: TenantApi, workloads: list
             "it is installed, but has no workload in the cluster",
             "someone has deleted it there. Have Flux install the release again.",
         )
-    result = _workloads(check, tenant, own) if own else check.passed("it is installed, and runs no pod")
+    result = _workloads(check, tenant, own) if own else check.passed("Flux installed it, and it runs no pod")
     if name in SERVES and result.state == "passed":
         return _api_fault(check, tenant, name) or check.passed(f"{result.detail}; {SERVES[name]} is served")
     return result

@@ -53,6 +53,8 @@ def _presence(target: Target, pool: PoolRecord, nodes: list[Node]) -> Result:
             return check.failed(
                 "its MachineDeployment is missing", "it was deleted. Run `pulumi up --refresh`."
             )
+        if is_leaving(machines):
+            return check.failed("it is being removed", _why_missing(target, pool))
         wanted = dig(machines, "spec", "replicas", default=wanted)
     if unready := [node for node in nodes if not is_ready(node.body)]:
         return _not_ready(pool.name, unready)
@@ -67,7 +69,7 @@ def _presence(target: Target, pool: PoolRecord, nodes: list[Node]) -> Result:
 
 def _versions_of(node: Node) -> tuple[str, str]:
     info = dig(node.body, "status", "nodeInfo", default={})
-    return info.get("kubeletVersion", ""), info.get("osImage", "")
+    return info.get("kubeletVersion") or "an unknown kubelet", info.get("osImage") or "an unknown system"
 
 
 def _is_kubeadm(node: Node) -> bool:

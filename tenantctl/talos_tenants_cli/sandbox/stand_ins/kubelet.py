@@ -63,7 +63,10 @@ def _register(api: Api, name: str, machine: Tree, address: str) -> None:
     node["status"] = {
         "conditions": [condition("Ready", True), *calm],
         "addresses": [{"type": "InternalIP", "address": address}],
-        "nodeInfo": {"kubeletVersion": machine["kubelet"]["image"].rpartition(":")[2]},
+        "nodeInfo": {
+            "kubeletVersion": machine["kubelet"]["image"].rpartition(":")[2],
+            "osImage": f"Talos ({machine['install']['image'].rpartition(':')[2]})",
+        },
     }
     try:
         api.create(node)

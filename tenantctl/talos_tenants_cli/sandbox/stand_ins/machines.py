@@ -10,6 +10,7 @@ from talos_tenants.trees import Tree, dig
 from talos_tenants_cli.sandbox.stand_ins.store import (
     MANAGER,
     NotYet,
+    condition,
     is_deleted,
     labels_of,
     name_of,
@@ -98,7 +99,8 @@ def _drain_is_overdue(machine: Tree) -> bool:
     return bool(limit) and (datetime.now(UTC) - began).total_seconds() > limit
 
 
-def _drain(tenant: Api, node: Tree) -> None:
+def _drain(tenant: Api, node: Tree) -> list[str]:
+    """The pods that are still there."""
     if not dig(node, "spec", "unschedulable"):
         tenant.patch(node, {"spec": {"unschedulable": True}}, manager=MANAGER)
     pods = tenant.request("GET", tenant.path(POD), fieldSelector=f"spec.nodeName={name_of(node)}")["items"]
@@ -113,18 +115,23 @@ def _drain(tenant: Api, node: Tree) -> None:
         except ApiError as error:
             if error.status not in (404, 429):  # Gone, or held by its budget.
                 raise
-    if staying:
-        raise NotYet
+    return [f"{namespace_of(pod)}/{name_of(pod)}" for pod in staying]
 
 
 def _delete(world: World, machine: Tree) -> None:
     store, tenant = world.store, _tenant(world, machine)
-    machine = store.set_status(machine, {"phase": "Deleting"})
+    if dig(machine, "status", "phase") != "Deleting":
+        machine = store.set_status(machine, {"phase": "Deleting"})
     cluster = store.beside(machine, "Cluster", machine["spec"]["clusterName"])
     node_name = dig(machine, "status", "nodeRef", "name")
     node = tenant.get(NODE, None, node_name) if tenant and node_name and cluster else None
-    if tenant and node and cluster and not is_deleted(cluster) and not _drain_is_overdue(machine):
-        _drain(tenant, node)
+    may_drain = cluster and not is_deleted(cluster) and not _drain_is_overdue(machine)
+    if tenant and node and may_drain and (pods := _drain(tenant, node)):
+        deleting = {
+            "conditions": [condition("Deleting", True, f"stand-in: the drain waits for {', '.join(pods)}")]
+        }
+        store.set_status(machine, deleting if world.is_stock else {"v1beta2": deleting})
+        raise NotYet
     for kind in ("KubevirtMachine", "TalosConfig"):
         if part := store.beside(machine, kind, name_of(machine)):
             store.delete(part)
