@@ -43,7 +43,8 @@ def test_a_stack_with_everything_on_is_upgraded_with_no_roll_replacement_or_dele
         "NodeRestriction"
         in project.get("TenantControlPlane", stack)["spec"]["kubernetes"]["admissionControllers"]
     )
-    project.assert_idle(stack)
+    # After a change to annotations alone, the provider sometimes stores the object as it was before.
+    project.assert_idle(stack, "--refresh")
 
 
 def test_a_pool_that_is_removed_in_the_first_up_after_the_upgrade_is_drained(running):
