@@ -67,7 +67,8 @@ def assert_drained_by(project, node, process):
 
     def is_cordoned():
         assert process.poll() is None, process.communicate()[0]
-        return dig(tenant.get(NODE, None, node), "spec", "unschedulable")
+        with suppress(ApiError):  # The same `up` may restart the API server first.
+            return dig(tenant.get(NODE, None, node), "spec", "unschedulable")
 
     try:
         eventually(is_cordoned, 300)
