@@ -55,7 +55,7 @@ def validate(model: type[M], data: Any, under: Path = ()) -> tuple[M | None, lis
         paths = [tuple(step for step in error["loc"] if step != "[key]") for error in errors]
         earlier = [problem.path for problem in problems]
         for path, error in zip(paths, errors, strict=True):
-            follows = error["type"] in ("missing", "value_error") and any(
+            follows = error["type"] in ("missing", "too_short", "value_error") and any(
                 related((*under, *path), seen) for seen in earlier
             )
             if not follows:
