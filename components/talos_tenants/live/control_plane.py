@@ -75,7 +75,7 @@ class ControlPlane:
             return Obstacle(f"Kamaji {'refuses' if final else 'has not taken'} this spec: {message}", final)
         return None
 
-    def balancer_obstacle(self) -> Obstacle | None:
+    def _balancer_obstacle(self) -> Obstacle | None:
         if self.service is None or self.service["spec"]["type"] != "LoadBalancer":
             return None
         wanted, given = self.wanted_address, self.balancer_addresses
@@ -119,7 +119,7 @@ class ControlPlane:
 
     def obstacle(self, *, every_pod: bool = True, any_address: bool = False) -> Obstacle | None:
         """Without `every_pod`, a pod that was lost after the rollout had finished does not count."""
-        if found := self._provider_obstacle() or (None if any_address else self.balancer_obstacle()):
+        if found := self._provider_obstacle() or (None if any_address else self._balancer_obstacle()):
             return found
         if not (self.deployment and self.has_this_spec and self._kubeconfig_is_current()):
             return Obstacle("Kamaji has not applied this spec. Its own log says why")

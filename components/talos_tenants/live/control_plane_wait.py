@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from talos_tenants.live.client import SECRET, ApiError, secret_data
 from talos_tenants.live.control_plane import ControlPlane
-from talos_tenants.live.deployed import Deployed
+from talos_tenants.live.deployed import Deployed, annotation
 from talos_tenants.live.pods import Obstacle
 from talos_tenants.manifests.control_plane import join_record_name
 from talos_tenants.manifests.kamaji import FLAG_MEMORY
@@ -12,6 +12,8 @@ from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.trees import dig
 
 _ADDRESS_MANAGER = "talos-tenants-address"
+_RESET = "-1"
+"""A number of flags that cannot be right, which makes Kamaji 26.3 write them afresh."""
 
 
 @dataclass
@@ -59,6 +61,14 @@ class ControlPlaneWait:
         if asked != wanted and (is_missing or is_ours):
             self.deployed.api.patch(service, {"spec": {"loadBalancerIP": wanted}}, manager=_ADDRESS_MANAGER)
 
+    def _is_resetting_flags(self, plane: ControlPlane) -> bool:
+        """Only once, since any flag that survives it is one of Kamaji's own that we do not know."""
+        if plane.deployment and plane.forgotten_flags and not self.has_reset_flags:
+            self.deployed.api.patch(plane.deployment, {"metadata": {"annotations": {FLAG_MEMORY: _RESET}}})
+            self.has_reset_flags = True
+            return True
+        return annotation(plane.deployment, FLAG_MEMORY) == _RESET
+
     def _look(self) -> Obstacle | None:
         body = self.deployed.get("KamajiControlPlane", self.record.name)
         if body is None:
@@ -71,11 +81,7 @@ class ControlPlaneWait:
             )
         else:
             self._ask_for_address(plane)
-        if plane.deployment and plane.forgotten_flags and not self.has_reset_flags:
-            # A number that cannot be right makes Kamaji write the flags afresh.
-            self.deployed.api.patch(plane.deployment, {"metadata": {"annotations": {FLAG_MEMORY: "-1"}}})
-            self.has_reset_flags = True
-        if plane.forgotten_flags or dig(plane.deployment, "metadata", "annotations", FLAG_MEMORY) == "-1":
+        if self._is_resetting_flags(plane):
             return Obstacle("Kamaji still passes flags that were taken out")
         is_changed = body["metadata"]["generation"] != self.generation_before
         return plane.obstacle(every_pod=is_changed, any_address=leaves_address)
