@@ -65,6 +65,8 @@ def test_crossguard_and_check_agree_on_every_rule(project):
     edits = {
         "cluster.controlPlane": {"replicas": 1, "schedulingClass": "dedicated"},
         "cluster.pki.issuedOn": "2016-01-01",
+        "cluster.edition": 1,
+        "cluster.controlPlane.scheduler.extraArgs": ["--leader-elect=false"],
         "nodePools.general": {
             "talos": {"imageFactory": "https://factory.example.net"},
             "healthCheck": {"maxUnhealthy": 0, "nodeStartupTimeout": "1m"},
