@@ -54,8 +54,8 @@ def new_project(tmp_path_factory, sandboxes):
     """The tenant `acme` is on the profile `stock`, and `globex` on `cozystack`."""
     from support.project import Project
 
-    def project(tenant="acme", platform=PLATFORM, namespace=None, **options):
-        if REAL_CONTROLLERS:
+    def project(tenant="acme", platform=PLATFORM, namespace=None, stand_ins_only=False, **options):
+        if REAL_CONTROLLERS and not stand_ins_only:
             options = {"controller_folder": Path(REAL_CONTROLLERS)}
         sandbox = sandboxes("dc1" if tenant == "acme" else "cozy", options)
         made.append(Project(tmp_path_factory.mktemp("project"), sandbox, tenant, platform, namespace))

@@ -20,6 +20,8 @@ from talos_tenants.yaml_text import dump, dump_all, load_all
 CLUSTER, STACK = "kubernetes-demo", "globex-demo"
 CERTIFICATE = ("cert-manager.io/v1", "Certificate")
 STAND_INS = {
+    "PLACEHOLDER_TALOS_CA_CRT_BASE64": b64("a Talos CA"),
+    "PLACEHOLDER_KUBERNETES_CA_CRT_BASE64": b64("a Kubernetes CA"),
     "PLACEHOLDER_TALOS_TOKEN": "aaaaaa.0123456789abcdef",
     "PLACEHOLDER_BOOTSTRAP_TOKEN\n": "bbbbbb.0123456789abcdef\n",
 }
@@ -139,7 +141,8 @@ def lasting(project):
 
 @pytest.fixture
 def project(new_project):
-    return new_project("globex")
+    """The renders hold no real CA, so no kubelet could join a real API server with them."""
+    return new_project("globex", stand_ins_only=True)
 
 
 @pytest.mark.parametrize("case", [*RENDERS[1:], "08-nodes-chart"])

@@ -9,6 +9,7 @@ from support.project import eventually
 from support.stacks import OIDC
 from talos_tenants.trees import dig, dotted, walk
 from talos_tenants.yaml_text import load_all
+from talos_tenants_cli.sandbox.stand_ins.cabpt import talos_parses
 
 RECORDED_CLUSTER = {"stock": "acme-dev", "cozystack": "globex-web"}
 INGRESS = {"type": "ingress", "host": "api.test.example.org"}
@@ -53,6 +54,16 @@ def comparison(request, tmp_path_factory, sandboxes):
     eventually(lambda: dig(project.items("KubevirtMachine"), 0, "status", "nodeupdated"))
     yield Comparison(project, request.param)
     project.clear_away()
+
+
+@pytest.mark.parametrize(
+    ("machine", "parses"), [("type: worker", True), ("nope: 1", False), ("ca: {crt: _}", False)]
+)
+def test_the_bootstrap_provider_takes_only_what_talos_parses(
+    programs, tmp_path, monkeypatch, machine, parses
+):
+    monkeypatch.chdir(tmp_path)
+    assert talos_parses(programs / "talosctl", f"version: v1alpha1\nmachine: {{{machine}}}\n") is parses
 
 
 def made_by_controllers(objects):

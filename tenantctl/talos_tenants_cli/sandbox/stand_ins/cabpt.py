@@ -26,12 +26,13 @@ _NEW_IN_TALOS_1_13 = (
 
 
 @lru_cache(maxsize=256)
-def _parses(talosctl: Path, text: str) -> bool:
+def talos_parses(talosctl: Path, text: str) -> bool:
     documents = [item for item in load_all(text) if item.get("kind") not in _NEW_IN_TALOS_1_13]
     with tempfile.NamedTemporaryFile("w", dir=".") as file:
         file.write(dump_all(documents))
         file.flush()
-        command = [str(talosctl), "machineconfig", "patch", file.name]
+        # With no patch to apply, talosctl would not parse it.
+        command = [str(talosctl), "machineconfig", "patch", file.name, '--patch={"debug": false}']
         return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
 
@@ -41,7 +42,7 @@ def _config(world: World, config: Tree) -> None:
     if not dig(config, "metadata", "ownerReferences"):
         raise NotYet
     store, name, text = world.store, f"{name_of(config)}-bootstrap-data", config["spec"]["data"]
-    if not _parses(world.tool("talosctl"), text):
+    if not talos_parses(world.tool("talosctl"), text):
         refusal = condition("DataSecretAvailable", False, "stand-in: Talos cannot parse the config")
         store.set_status(config, {"conditions": [refusal]})
         return
