@@ -134,3 +134,12 @@ def test_a_pool_can_join_while_the_control_plane_restarts(project):
     joining = {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING}
     project.deploy("acme-b", joining, {"nodePools.batch.replicas": 0})
     assert project.get("MachineDeployment", "acme-a-batch")
+
+
+def test_a_flag_that_kamaji_drops_is_warned_of_and_the_setting_for_it_arrives(project):
+    edits = {**NO_POOLS, "cluster.edition": 1, FLAGS: ["--enable-admission-plugins=NamespaceExists"]}
+    project.init("acme-a", SMALL, edits)
+    assert "setting-doubtful" in project.rules(level="advisory")
+    project.up("acme-a", {"cluster.controlPlane.apiServer.admissionPlugins": ["AlwaysPullImages"]})
+    passed = {flag for flag in running_flags(project) if flag.startswith("--enable-admission-plugins")}
+    assert passed == {"--enable-admission-plugins=AlwaysPullImages,NodeRestriction"}
