@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from talos_tenants.live.client import POD
 from talos_tenants.live.deployed import annotation
 from talos_tenants.manifests.objects import STACK
 from talos_tenants.spec.problems import listing
@@ -12,7 +13,7 @@ from talos_tenants_cli.verify.inventory import Node
 from talos_tenants_cli.verify.pod_status import why_not_running
 from talos_tenants_cli.verify.results import ADDONS, Check, Result, quoted
 from talos_tenants_cli.verify.target import Target, condition, is_ready
-from talos_tenants_cli.verify.tenant_api import POD, TenantApi
+from talos_tenants_cli.verify.tenant_api import TenantApi
 
 _WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet")
 _METRICS = "metrics-server"

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
-from talos_tenants.live.client import Api
+from talos_tenants.live.client import POD, Api
 from talos_tenants.trees import Tree
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.channels import Channels, open_channels
-from talos_tenants_cli.verify.tenant_api import POD
 
 LOOPBACK = "127.0.0.1"
 _DATA = 0

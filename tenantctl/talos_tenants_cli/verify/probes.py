@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from talos_tenants.live.client import POD
 from talos_tenants.manifests import sources
 from talos_tenants.spec.problems import listing
 from talos_tenants.trees import Tree, dig
@@ -14,7 +15,7 @@ from talos_tenants_cli.verify.options import Options
 from talos_tenants_cli.verify.pod_status import is_hopeless, last_warning, why_not_running
 from talos_tenants_cli.verify.results import PODS, Result
 from talos_tenants_cli.verify.target import Target, is_ready
-from talos_tenants_cli.verify.tenant_api import POD, CommandFailed, TenantApi
+from talos_tenants_cli.verify.tenant_api import CommandFailed, TenantApi
 from talos_tenants_cli.verify.waiting import attempts
 
 # By a word of the reason. The first that fits is taken.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from talos_tenants.live.client import SERVICE
+from talos_tenants.live.client import DEPLOYMENT, POD, SERVICE
 from talos_tenants.live.deployed import Deployed, recorded
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
 from talos_tenants.manifests.objects import CLUSTER
@@ -11,9 +11,6 @@ from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import refuse
 from talos_tenants.spec.records import ClusterRecord, PoolRecord
 from talos_tenants.trees import Tree, dig
-from talos_tenants_cli.verify.tenant_api import POD
-
-DEPLOYMENT = ("apps/v1", "Deployment")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import httpx2
 from lightkube import KubeConfig
 from lightkube.config.client_adapter import Client, ConnectionParams
 
-from talos_tenants.live.client import Api, Kind
+from talos_tenants.live.client import POD, Api, Kind
 from talos_tenants.trees import Tree, dig
 from talos_tenants_cli.verify.answers import (
     REQUEST_SECONDS,
@@ -20,7 +20,6 @@ from talos_tenants_cli.verify.answers import (
 )
 from talos_tenants_cli.verify.channels import open_channels
 
-POD: Kind = ("v1", "Pod")
 _LARGEST_ANSWER = 64 << 20
 _LARGEST_OUTPUT = 4096
 _STDOUT, _STDERR, _STATUS = 1, 2, 3

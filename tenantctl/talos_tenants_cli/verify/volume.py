@@ -2,6 +2,7 @@
 
 import secrets
 
+from talos_tenants.live.client import POD
 from talos_tenants.live.deployed import annotation
 from talos_tenants.manifests.csi import DRIVER
 from talos_tenants.trees import Tree, dig
@@ -9,7 +10,6 @@ from talos_tenants_cli.verify import probe_objects
 from talos_tenants_cli.verify.pod_status import is_hopeless, last_warning, why_not_running
 from talos_tenants_cli.verify.probes import Bench, Probe, probe_image
 from talos_tenants_cli.verify.results import VOLUME, Result
-from talos_tenants_cli.verify.tenant_api import POD
 from talos_tenants_cli.verify.waiting import attempts
 
 CONTROLLER = "kcsi-controller"
