@@ -10,7 +10,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from pulumi_policy import (
     EnforcementLevel,
@@ -20,7 +20,7 @@ from pulumi_policy import (
     ResourceValidationArgs,
     ResourceValidationPolicy,
 )
-from pulumi_policy.proxy import UNKNOWN_STRING_VALUE
+from pulumi_policy.proxy import UNKNOWN_STRING_VALUE, UnknownValueError
 
 from talos_tenants.late import Computed, Slot
 from talos_tenants.plan.fleet import Fleet
@@ -40,10 +40,17 @@ EXEMPT = "exempt"
 def _plain(value: Any) -> Any:
     """Without CrossGuard's proxies, through which reading an unknown would turn a refusal into advice."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value["__target"].items()}
+        return {key: _plain_item(value, key) for key in value}
     if isinstance(value, Sequence) and not isinstance(value, str):
-        return [_plain(item) for item in cast(Any, value)["__target"]]
+        return [_plain_item(value, index) for index in range(len(value))]
     return value
+
+
+def _plain_item(proxy: Any, key: str | int) -> Any:
+    try:
+        return _plain(proxy[key])
+    except UnknownValueError as unknown:
+        return unknown.unknown_type_sentinel
 
 
 def _is_planned(planned: Any, found: Any) -> bool:
