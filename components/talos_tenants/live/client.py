@@ -1,20 +1,17 @@
-"""A small client for plain objects, on lightkube's kubeconfig handling and transport."""
+"""A small client for plain objects. `connection` gets it to the server."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import httpx2
-from lightkube import KubeConfig
-from lightkube.config.client_adapter import Client, ConnectionParams
-from lightkube.config.kubeconfig import SingleConfig
-from lightkube.core.exceptions import ConfigError
 
 from talos_tenants.late import unb64
+from talos_tenants.live.connection.credentials import SignInFailed
+from talos_tenants.live.connection.kubeconfig import Context, find_context
+from talos_tenants.live.connection.transport import open_client
 from talos_tenants.manifests.objects import FIELD_MANAGER
-from talos_tenants.spec.problems import Problem, Refused, listing, refuse
+from talos_tenants.spec.problems import Problem, Refused
 from talos_tenants.trees import Tree, dig
 
 Kind = tuple[str, str]
@@ -27,6 +24,8 @@ NAMESPACE: Kind = ("v1", "Namespace")
 POD: Kind = ("v1", "Pod")
 EVENT: Kind = ("v1", "Event")
 DEPLOYMENT: Kind = ("apps/v1", "Deployment")
+
+_PAGE_SIZE = "500"
 
 
 class ApiError(Refused):
@@ -46,38 +45,14 @@ def secret_data(secret: Tree) -> dict[str, str]:
     return {key: unb64(value) for key, value in dig(secret, "data", default={}).items()}
 
 
-def _find_context(context: str) -> SingleConfig:
-    """As kubectl does, over every file of KUBECONFIG."""
-    paths = [
-        Path(p).expanduser()
-        for p in (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
-        if p
-    ]
-    known: list[str] = []
-    for path in filter(Path.is_file, paths):
-        try:
-            config = KubeConfig.from_file(path)
-            if context in config.contexts and (found := config.get(context)):
-                return found
-        except (ConfigError, KeyError, TypeError, AttributeError):
-            raise refuse(f"{path} is not a whole kubeconfig. Check it with `kubectl config view`.") from None
-        known += config.contexts
-    raise refuse(
-        f"the kubeconfig has no context {context} (it has: {listing(known)}). "
-        "Add it, or correct `context` in the "
-        "platform file. The current context is never used.",
-        rule="management-cluster",
-    )
-
-
 class Api:
-    def __init__(self, config: SingleConfig) -> None:
-        self.context = config.context_name
-        self.http = Client(config, ConnectionParams(timeout=httpx2.Timeout(30)))
+    def __init__(self, config: Context) -> None:
+        self.context = config.name
+        self.http = open_client(config)
 
     @classmethod
     def connect(cls, context: str) -> "Api":
-        return cls(_find_context(context))
+        return cls(find_context(context))
 
     @staticmethod
     def path(kind: Kind, namespace: str | None = None, name: str | None = None) -> str:
@@ -95,7 +70,9 @@ class Api:
                 content=None if body is None else json.dumps(body),
                 headers={"Content-Type": f"application/{media}", "Accept": "application/json"},
             )
-        except (httpx2.HTTPError, ConfigError) as error:
+        except SignInFailed as error:
+            raise ApiError(0, f"the context {self.context} cannot be used: {error}") from None
+        except httpx2.HTTPError as error:
             raise ApiError(
                 0, f"the context {self.context} does not answer ({error}). Check it, and run again."
             ) from None
@@ -130,8 +107,24 @@ class Api:
             return None
 
     def items(self, kind: Kind, namespace: str | None = None, selector: str = "") -> list[Tree]:
-        found = self._unless_missing("GET", self.path(kind, namespace), labelSelector=selector) or {}
-        return [{"apiVersion": kind[0], "kind": kind[1], **item} for item in found.get("items", [])]
+        path = self.path(kind, namespace)
+        try:
+            found = list(self._pages(path, selector, _PAGE_SIZE))
+        except ApiError as error:
+            if error.status != 410:
+                raise
+            # The pages so far are of a state that the server has forgotten. One whole answer cannot expire.
+            found = list(self._pages(path, selector, limit=""))
+        return [{"apiVersion": kind[0], "kind": kind[1], **item} for page in found for item in page]
+
+    def _pages(self, path: str, selector: str, limit: str) -> Iterator[list[Tree]]:
+        params = {"labelSelector": selector, "limit": limit}
+        page = self._unless_missing("GET", path, **params) or {}
+        yield page.get("items") or []
+        while token := dig(page, "metadata", "continue"):
+            params["continue"] = token
+            page = self.request("GET", path, **params)
+            yield page.get("items") or []
 
     def watch(self, kind: Kind, since: str = "0") -> Iterator[Tree]:
         # With no version, the server waits for its cache to catch up, which on etcd 3.4.16 times out.
@@ -144,7 +137,7 @@ class Api:
         path = f"{self.path(POD, namespace, pod)}/log"
         try:
             response = self.http.get(path, params={"container": container, **params})
-        except httpx2.HTTPError:
+        except (httpx2.HTTPError, SignInFailed):
             return ""
         return response.text if response.status_code == 200 else ""
 

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lightkube import KubeConfig
-
 from talos_tenants.live.client import NAMESPACE, Api
-from talos_tenants.yaml_text import dump
+from talos_tenants.live.connection.kubeconfig import current_context
+from talos_tenants.yaml_text import dump, load_all
 from talos_tenants_cli.sandbox.authority import kubeconfig, write_certificates
 from talos_tenants_cli.sandbox.processes import Processes, kept_ports
 
@@ -43,9 +42,7 @@ class ApiServer:
         return self.folder / "kubeconfig"
 
     def api(self) -> Api:
-        config = KubeConfig.from_file(self.kubeconfig).get()
-        assert config
-        return Api(config)
+        return Api(current_context(load_all(self.kubeconfig.read_text())[0]))
 
     def _ports(self) -> list[int]:
         return kept_ports(self.folder, 3)

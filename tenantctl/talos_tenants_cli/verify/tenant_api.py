@@ -5,10 +5,12 @@ import time
 from typing import Any
 
 import httpx2
-from lightkube import KubeConfig
-from lightkube.config.client_adapter import Client, ConnectionParams
 
 from talos_tenants.live.client import POD, Api, Kind
+from talos_tenants.live.connection.credentials import bearer, key_pair
+from talos_tenants.live.connection.documents import parse
+from talos_tenants.live.connection.entries import Cluster, User
+from talos_tenants.live.connection.tls import tls_context
 from talos_tenants.trees import Tree, dig
 from talos_tenants_cli.verify.answers import (
     REQUEST_SECONDS,
@@ -36,15 +38,16 @@ class TenantApi:
     def __init__(self, url: str, kubeconfig: Tree, *, use_proxy: bool = True) -> None:
         """Takes only the CA and inline credentials, since a kubeconfig can name programs and files too."""
         ca = kubeconfig["clusters"][0]["cluster"]["certificate-authority-data"]
-        user = {key: value for key, value in kubeconfig["users"][0]["user"].items() if key in _CREDENTIALS}
-        bare = {
-            "clusters": [{"name": "tenant", "cluster": {"server": url, "certificate-authority-data": ca}}],
-            "users": [{"name": "tenant", "user": user}],
-            "contexts": [{"name": "tenant", "context": {"cluster": "tenant", "user": "tenant"}}],
-        }
-        config = KubeConfig.from_dict(bare).get("tenant")
-        assert config
-        self.http = Client(config, ConnectionParams(httpx2.Timeout(REQUEST_SECONDS), trust_env=use_proxy))
+        inline = {key: value for key, value in kubeconfig["users"][0]["user"].items() if key in _CREDENTIALS}
+        cluster, user = parse(Cluster, {"server": url, "certificate-authority-data": ca}), parse(User, inline)
+        authorization = bearer(user.token)
+        self.http = httpx2.Client(
+            base_url=url,
+            verify=tls_context(cluster.authority_data, key_pair(user.certificate_data, user.key_data)),
+            headers={"Authorization": authorization} if authorization else {},
+            timeout=REQUEST_SECONDS,
+            trust_env=use_proxy,
+        )
 
     def close(self) -> None:
         self.http.close()

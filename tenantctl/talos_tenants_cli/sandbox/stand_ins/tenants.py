@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
 
-from lightkube import KubeConfig
-
 from talos_tenants.live.client import Api
+from talos_tenants.live.connection.kubeconfig import current_context
 from talos_tenants.manifests.control_plane import TRUSTD_PORT
 from talos_tenants.trees import Tree
 from talos_tenants.yaml_text import dump, load_all
@@ -21,9 +20,7 @@ _SERVICE_PORTS = (API_PORT, TRUSTD_PORT)
 
 
 def connect(config: Tree) -> Api:
-    found = KubeConfig.from_dict(config).get()
-    assert found
-    return Api(found)
+    return Api(current_context(config))
 
 
 def on_loopback(kubeconfig: str, port: int) -> Tree:

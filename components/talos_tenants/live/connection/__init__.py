@@ -1,0 +1,1 @@
+"""From a kubeconfig to an HTTP client that behaves as kubectl does."""
