@@ -2,8 +2,10 @@
 
 from typing import Annotated, Literal
 
+from talos_tenants.spec.effects import Effect, effect_of
 from talos_tenants.spec.fields import (
     GRANT,
+    IN_PLACE,
     REQUIRED,
     Cidr,
     Globs,
@@ -18,8 +20,8 @@ from talos_tenants.spec.fields import (
 from talos_tenants.spec.talos import Extension
 
 Arch = Literal["amd64", "arm64"]
-NEW_MACHINES = "A change reaches new machines only."
-NEW_POOL = "A change is refused: add a new pool instead."
+NEW_MACHINES = Effect.NEW_MACHINES
+NEW_POOL = Effect.NEW_POOL
 
 
 class BackendSettings(Model):
@@ -42,11 +44,9 @@ class Image(Model):
 
 
 class Credentials(Model):
-    secret_name: ObjectName = setting(
-        REQUIRED, "The Secret that the autoscaler reads.", "A change applies in place."
-    )
+    secret_name: ObjectName = setting(REQUIRED, "The Secret that the autoscaler reads.", IN_PLACE)
     namespace: Name | None = setting(
-        None, "Required for a platform location; a tenant's is its own.", "A change applies in place."
+        None, "Required for a platform location; a tenant's is its own.", IN_PLACE
     )
 
 
@@ -54,12 +54,12 @@ class Location(Model):
     type: str
     region: Text = setting(REQUIRED, "The cloud's region.", NEW_POOL)
     images: list[Image] = setting(list, "The Talos images imported there.", NEW_MACHINES)
-    credentials: Credentials = setting(REQUIRED, "The account's credentials.", "A change applies in place.")
+    credentials: Credentials = setting(REQUIRED, "The account's credentials.", IN_PLACE)
     node_cidr: Cidr | None = setting(None, "The range of the nodes' own addresses.", NEW_MACHINES)
 
     @property
     def place(self) -> str:
         """The values whose change would make Pulumi replace a whole group at once, or strand its machines."""
         fields = type(self).model_fields
-        fixed = (name for name, field in fields.items() if (field.description or "").endswith(NEW_POOL))
+        fixed = (name for name, field in fields.items() if effect_of(field) is NEW_POOL)
         return " ".join(str(getattr(self, name)) for name in fixed if name != "type")

@@ -8,6 +8,7 @@ from talos_tenants.spec.fields import (
     IN_PLACE,
     NESTED,
     REQUIRED,
+    RESTARTS,
     Bytes,
     Count,
     Millicores,
@@ -63,25 +64,25 @@ Flag = Annotated[str, matching(r"--[a-z][-a-z0-9]*(=.*)?", "one flag, like --eve
 
 
 class Limits(Model):
-    cpu: Millicores | None = setting(None, "Overrides the preset's CPU.", IN_PLACE, gt=0)
-    memory: Bytes | None = setting(None, "Overrides the preset's memory.", IN_PLACE, gt=0)
+    cpu: Millicores | None = setting(None, "Overrides the preset's CPU.", RESTARTS, gt=0)
+    memory: Bytes | None = setting(None, "Overrides the preset's memory.", RESTARTS, gt=0)
 
 
 class Component(Model):
     preset: Annotated[str, AfterValidator(_known_preset)] | None = setting(
-        None, "`c1.medium` for the API server and `t1.micro` for the rest when omitted.", IN_PLACE
+        None, "`c1.medium` for the API server and `t1.micro` for the rest when omitted.", RESTARTS
     )
-    resources: Limits = setting(Limits, "Limits. Requests follow from the overcommit ratios.", IN_PLACE)
-    extra_args: list[Flag] = setting(list, "Further flags.", IN_PLACE)
+    resources: Limits = setting(Limits, "Limits. Requests follow from the overcommit ratios.", RESTARTS)
+    extra_args: list[Flag] = setting(list, "Further flags.", RESTARTS)
 
 
 class ExtraVolume(Model):
-    name: Name = setting(REQUIRED, "Unique among the volumes.", IN_PLACE)
+    name: Name = setting(REQUIRED, "Unique among the volumes.", RESTARTS)
     mount_path: Annotated[str, matching(r"(/[-\w][-\w.]*)+", "an absolute path")] = setting(
-        REQUIRED, "Mounted read-only in the API server.", IN_PLACE
+        REQUIRED, "Mounted read-only in the API server.", RESTARTS
     )
-    config_map: ObjectName | None = setting(None, "A ConfigMap in the tenant's namespace.", IN_PLACE)
-    secret: ObjectName | None = setting(None, "A Secret whose name starts with `<cluster>.`.", IN_PLACE)
+    config_map: ObjectName | None = setting(None, "A ConfigMap in the tenant's namespace.", RESTARTS)
+    secret: ObjectName | None = setting(None, "A Secret whose name starts with `<cluster>.`.", RESTARTS)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -92,14 +93,14 @@ class ExtraVolume(Model):
 
 class ApiServer(Component):
     admission_plugins: Annotated[list[AdmissionPlugin], Unordered] = setting(
-        list, "Besides Kubernetes' defaults and NodeRestriction, which are always on.", IN_PLACE
+        list, "Besides Kubernetes' defaults and NodeRestriction, which are always on.", RESTARTS
     )
-    extra_volumes: list[ExtraVolume] = setting(list, "Files for the extra flags.", IN_PLACE)
+    extra_volumes: list[ExtraVolume] = setting(list, "Files for the extra flags.", RESTARTS)
 
 
 class ControlPlane(Model):
     replicas: Count = setting(2, "Control-plane pods.", IN_PLACE, ge=1, le=15)
-    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", IN_PLACE)
+    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", RESTARTS)
     api_server: ApiServer = setting(ApiServer, "kube-apiserver.", NESTED)
     controller_manager: Component = setting(Component, "kube-controller-manager.", NESTED)
     scheduler: Component = setting(Component, "kube-scheduler.", NESTED)
@@ -121,13 +122,13 @@ class Access(Model):
 
 
 class Oidc(Model):
-    issuer_url: Url | None = setting(None, "Your own issuer, over https.", IN_PLACE)
-    client_id: Text | None = setting(None, "The audience of its tokens.", IN_PLACE)
-    certificate_authority: str | None = setting(None, "PEM, for an issuer with a private CA.", IN_PLACE)
-    username_claim: Text = setting("email", "The claim that names a user.", IN_PLACE)
-    groups_claim: Text = setting("groups", "The claim that lists groups.", IN_PLACE)
-    config: dict[str, Any] | None = setting(None, "A whole AuthenticationConfiguration instead.", IN_PLACE)
-    keycloak: bool = setting(False, "Cozystack's Keycloak instead.", IN_PLACE)
+    issuer_url: Url | None = setting(None, "Your own issuer, over https.", RESTARTS)
+    client_id: Text | None = setting(None, "The audience of its tokens.", RESTARTS)
+    certificate_authority: str | None = setting(None, "PEM, for an issuer with a private CA.", RESTARTS)
+    username_claim: Text = setting("email", "The claim that names a user.", RESTARTS)
+    groups_claim: Text = setting("groups", "The claim that lists groups.", RESTARTS)
+    config: dict[str, Any] | None = setting(None, "A whole AuthenticationConfiguration instead.", RESTARTS)
+    keycloak: bool = setting(False, "Cozystack's Keycloak instead.", RESTARTS)
     access: list[Access] = setting(list, "Who has which role. Removing an entry revokes it.", IN_PLACE)
 
     @model_validator(mode="after")
@@ -142,27 +143,27 @@ class Oidc(Model):
 
 
 class GroupResources(Model):
-    group: str = setting("", "The API group.", IN_PLACE)
-    resources: list[Text] = setting(list, "Resources in it.", IN_PLACE)
-    resource_names: list[Text] = setting(list, "Objects of those resources.", IN_PLACE)
+    group: str = setting("", "The API group.", RESTARTS)
+    resources: list[Text] = setting(list, "Resources in it.", RESTARTS)
+    resource_names: list[Text] = setting(list, "Objects of those resources.", RESTARTS)
 
 
 class AuditRule(Model):
     level: Literal["None", "Metadata", "Request", "RequestResponse"] = setting(
-        REQUIRED, "How much is logged.", IN_PLACE
+        REQUIRED, "How much is logged.", RESTARTS
     )
-    users: list[Text] = setting(list, "Only these users.", IN_PLACE)
-    user_groups: list[Text] = setting(list, "Only these groups.", IN_PLACE)
-    verbs: list[Text] = setting(list, "Only these verbs.", IN_PLACE)
-    resources: list[GroupResources] = setting(list, "Only these resources.", IN_PLACE)
-    namespaces: list[Text] = setting(list, "Only these namespaces.", IN_PLACE)
-    non_resource_urls: list[Text] = setting(list, "Only these paths.", IN_PLACE, alias="nonResourceURLs")
+    users: list[Text] = setting(list, "Only these users.", RESTARTS)
+    user_groups: list[Text] = setting(list, "Only these groups.", RESTARTS)
+    verbs: list[Text] = setting(list, "Only these verbs.", RESTARTS)
+    resources: list[GroupResources] = setting(list, "Only these resources.", RESTARTS)
+    namespaces: list[Text] = setting(list, "Only these namespaces.", RESTARTS)
+    non_resource_urls: list[Text] = setting(list, "Only these paths.", RESTARTS, alias="nonResourceURLs")
     omit_stages: list[Literal["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"]] = setting(
-        list, "Stages that are not logged.", IN_PLACE
+        list, "Stages that are not logged.", RESTARTS
     )
 
 
 class Audit(Model):
     rules: list[AuditRule] = setting(
-        REQUIRED, "The first match decides. Events go to the API server's stdout.", IN_PLACE, min_length=1
+        REQUIRED, "The first match decides. Events go to the API server's stdout.", RESTARTS, min_length=1
     )

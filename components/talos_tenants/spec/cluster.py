@@ -8,11 +8,13 @@ from pydantic import model_validator
 from talos_tenants.spec.addons import Addons
 from talos_tenants.spec.api_server import Audit, ControlPlane, Oidc
 from talos_tenants.spec.editions import EditionNumber
+from talos_tenants.spec.effects import Caveat, Effect
 from talos_tenants.spec.fields import (
     IN_PLACE,
     NESTED,
     REFUSED,
     REQUIRED,
+    RESTARTS,
     ROLLS,
     Address,
     Cidr,
@@ -30,7 +32,7 @@ from talos_tenants.spec.fields import (
 from talos_tenants.spec.pki import PkiSettings
 from talos_tenants.spec.talos import TalosSettings
 
-_REACHES_EXTERNAL = "A change applies in place, and changes the config of external pools."
+_REACHES_EXTERNAL = Caveat(Effect.NEW_MACHINES, "It also changes the config of external pools.")
 
 
 class Network(Model):
@@ -55,10 +57,10 @@ class Endpoint(Model):
     type: Literal["clusterIP", "gateway", "ingress", "loadBalancer"] = setting(
         "clusterIP", "How the API is reached. Only `loadBalancer` serves external pools.", IN_PLACE
     )
-    host: Host | None = setting(None, "The public name.", _REACHES_EXTERNAL)
-    address: Address | None = setting(None, "The load balancer's IP.", _REACHES_EXTERNAL)
+    host: Host | None = setting(None, "The public name.", RESTARTS, caveat=_REACHES_EXTERNAL)
+    address: Address | None = setting(None, "The load balancer's IP.", RESTARTS, caveat=_REACHES_EXTERNAL)
     extra_names: Annotated[list[Host], Unordered] = setting(
-        list, "More names or addresses for the certificates.", IN_PLACE
+        list, "More names or addresses for the certificates.", RESTARTS
     )
     annotations: dict[LabelKey, Text] = setting(dict, "For the load balancer's Service.", IN_PLACE)
 
@@ -87,12 +89,15 @@ class Adopted(Model):
     release: ObjectName = setting(REQUIRED, "The Helm release that made the cluster.", IN_PLACE)
     data_store_schema: Text | None = setting(None, "Only where the release had set one.", REFUSED)
     data_store_username: Text | None = setting(None, "Only where the release had set one.", REFUSED)
-    certificate_names: list[Text] = setting(list, "The API server's names at adoption.", IN_PLACE)
+    certificate_names: list[Text] = setting(list, "The API server's names at adoption.", RESTARTS)
 
 
 class ClusterSettings(Model):
     edition: EditionNumber = setting(
-        1, "Which defaults apply, to pools that join too.", "A change may roll nodes, and `diff` says which."
+        1,
+        "Which defaults apply, to pools that join too.",
+        IN_PLACE,
+        caveat=Caveat(ROLLS, "It rolls the pools whose defaults differ, and `diff` says which."),
     )
     name: Name | None = setting(None, "The stack's name when omitted.", REFUSED)
     channel: Name | None = setting(None, "Follow the versions of a platform channel.", ROLLS)
@@ -108,8 +113,8 @@ class ClusterSettings(Model):
     control_plane: ControlPlane = setting(ControlPlane, "Kamaji's pods.", NESTED)
     endpoint: Endpoint = setting(Endpoint, "How the API is reached from outside.", NESTED)
     pki: PkiSettings = setting(PkiSettings, "The Talos identity.", NESTED)
-    oidc: Oidc | None = setting(None, "Sign-in by OpenID Connect.", IN_PLACE)
-    audit: Audit | None = setting(None, "The audit policy.", IN_PLACE)
+    oidc: Oidc | None = setting(None, "Sign-in by OpenID Connect.", RESTARTS)
+    audit: Audit | None = setting(None, "The audit policy.", RESTARTS)
     addons: Addons = setting(Addons, "What is installed in the cluster.", IN_PLACE)
     external_workers: ExternalWorkers | None = setting(
         None, "Implied by an external pool in this stack. Set it for those of other stacks.", NESTED

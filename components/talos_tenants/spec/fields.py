@@ -21,13 +21,15 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError, PydanticUndefined
 
 from talos_tenants.spec import units
+from talos_tenants.spec.effects import Caveat, Effect
 from talos_tenants.spec.problems import suggestion
 
-ROLLS = "Changing it rolls nodes."
-IN_PLACE = "A change applies in place."
-REFUSED = "A change is refused."
-GRANT = "A change only affects what policy allows."
-NESTED = "Each setting in it says what a change does."
+ROLLS = Effect.ROLLS
+RESTARTS = Effect.RESTARTS_CONTROL_PLANE
+IN_PLACE = Effect.IN_PLACE
+REFUSED = Effect.REFUSED
+GRANT = Effect.GRANT
+NESTED = Effect.NESTED
 REQUIRED: Any = PydanticUndefined
 
 
@@ -75,12 +77,22 @@ class Model(BaseModel):
             raise ValidationError.from_exception_data(cls.__name__, details) from None
 
 
-def setting(default: Any, description: str, effect: str = "", **limits: Any) -> Any:
-    """A documented field. A callable default is a factory."""
-    text = f"{description} {effect}".strip()
+def setting(
+    default: Any, description: str, effect: Effect | str = "", *, caveat: Caveat | None = None, **limits: Any
+) -> Any:
+    """A documented field. A callable default is a factory.
+
+    A third party's backend may give a sentence of its own for `effect`, which then declares nothing.
+    """
+    text = f"{description} {effect} {caveat.sentence if caveat else ''}".strip()
     if callable(default):
-        return Field(default_factory=default, description=text, **limits)
-    return Field(default, description=text, **limits)
+        field = Field(default_factory=default, description=text, **limits)
+    else:
+        field = Field(default, description=text, **limits)
+    field.metadata += [known for known in Effect if known == effect]
+    if caveat:
+        field.metadata.append(caveat)
+    return field
 
 
 def _as_text(value: object) -> str:

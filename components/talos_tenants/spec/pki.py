@@ -5,10 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from talos_tenants.spec.effects import Caveat
 from talos_tenants.spec.fields import (
     IN_PLACE,
     NESTED,
+    REFUSED,
     REQUIRED,
+    RESTARTS,
     ROLLS,
     Count,
     Day,
@@ -36,7 +39,7 @@ class Generations(Model):
     ca: Count = setting(1, "The Talos CA. It rises only at the end of a staged rotation.", ROLLS, ge=1)
     machine_token: Count = setting(1, "The token that workers show the signer.", ROLLS, ge=1)
     bootstrap_token: Count = setting(1, "The token that kubelets join with.", ROLLS, ge=1, le=1000)
-    signer: Count = setting(1, "The signer's own key.", IN_PLACE, ge=1)
+    signer: Count = setting(1, "The signer's own key.", RESTARTS, ge=1)
 
 
 class Rotation(Model):
@@ -51,11 +54,12 @@ class PkiSettings(Model):
     source: Literal["seed", "generated", "existing"] = setting(
         "seed",
         "The secret `seed`, random bytes in the state, or an adopted cluster's Secrets.",
-        "A change is refused, except by rotating the seed.",
+        REFUSED,
+        caveat=Caveat(ROLLS, "Only the last step of a rotation of the seed may change it."),
     )
     issued_on: Day = setting(date(2026, 1, 1), "When the CA's ten years begin. It keeps its key.", ROLLS)
     signer_issued_on: Day | None = setting(
-        None, "When the signer's certificate begins, if later than the CA.", IN_PLACE
+        None, "When the signer's certificate begins, if later than the CA.", RESTARTS
     )
     operators: list[Operator] = setting(list, "Talos API credentials, exported as talosconfigs.", IN_PLACE)
     generations: Generations = setting(Generations, "How often each secret was rotated.", NESTED)

@@ -3,16 +3,17 @@
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-from pydantic import Field
-
 from talos_tenants.backends.models import Arch
 from talos_tenants.backends.registry import AnyGrants, AnyLocation
 from talos_tenants.spec.editions import EditionNumber
+from talos_tenants.spec.effects import Caveat
 from talos_tenants.spec.fields import (
     GRANT,
     IN_PLACE,
+    NESTED,
     REFUSED,
     REQUIRED,
+    RESTARTS,
     ROLLS,
     Address,
     BaseUrl,
@@ -44,7 +45,12 @@ class Sources(Model):
     """Private copies of public sources. Keys are prefixes, and the longest that fits wins."""
 
     images: dict[Text, Token] = setting(
-        dict, "Image prefixes to their replacements; `*` prefixes all others.", "The kubelet's rolls nodes."
+        dict,
+        "Image prefixes to their replacements; `*` prefixes all others.",
+        IN_PLACE,
+        caveat=Caveat(
+            ROLLS, "Moving the kubelet's image rolls nodes, and Kamaji's restart the control plane."
+        ),
     )
     charts: dict[Text, BaseUrl] = setting(
         dict, "Chart repositories to their replacements; `*` holds all others.", IN_PLACE
@@ -52,8 +58,8 @@ class Sources(Model):
 
 
 class Overcommit(Model):
-    cpu: float = setting(10, "A CPU limit divided by this is the request.", IN_PLACE, ge=1)
-    memory: float = setting(1, "Likewise for memory.", IN_PLACE, ge=1)
+    cpu: float = setting(10, "A CPU limit divided by this is the request.", RESTARTS, ge=1)
+    memory: float = setting(1, "Likewise for memory.", RESTARTS, ge=1)
     ephemeral_storage: float = setting(40, "Likewise for scratch space, VMs' too.", ROLLS, ge=1)
 
 
@@ -91,7 +97,7 @@ class ManagementCluster(Model):
         False, "Let CSI drivers get any PersistentVolume by name, as resizing and NFS volumes need.", IN_PLACE
     )
     ingress_class: ObjectName | None = setting(None, "An ingress-nginx with SSL passthrough.", IN_PLACE)
-    gateway: Gateway | None = setting(None, "For `gateway` endpoints, and tenants' proxied gateways.")
+    gateway: Gateway | None = setting(None, "For `gateway` endpoints, and tenants' proxied gateways.", NESTED)
     helm_controller_version: Version | None = setting(
         None, "Flux's. Needed only where it is older than v1.4.0.", IN_PLACE
     )
@@ -101,10 +107,12 @@ class ManagementCluster(Model):
     )
     talos: TalosSettings = setting(TalosSettings, "Under every cluster's and pool's `talos` block.", ROLLS)
     autoscaler_versions: list[Version] = setting(list, "Each replaces our choice for its minor.", IN_PLACE)
-    sources: Sources = setting(Sources, "For a management cluster with no internet.")
-    overcommit: Overcommit = setting(Overcommit, "Cozystack's allocation ratios.")
-    shared_images: SharedImages | None = setting(None, "Images that are downloaded once for all tenants.")
-    keycloak_url: BaseUrl | None = setting(None, "Cozystack's realm, for `oidc.keycloak`.", IN_PLACE)
+    sources: Sources = setting(Sources, "For a management cluster with no internet.", NESTED)
+    overcommit: Overcommit = setting(Overcommit, "Cozystack's allocation ratios.", NESTED)
+    shared_images: SharedImages | None = setting(
+        None, "Images that are downloaded once for all tenants.", NESTED
+    )
+    keycloak_url: BaseUrl | None = setting(None, "Cozystack's realm, for `oidc.keycloak`.", RESTARTS)
     monitoring_namespace: Name = setting("tenant-root", "Where Cozystack's agents send data.", IN_PLACE)
 
 
@@ -157,7 +165,7 @@ class TenantGrants(Model):
     management_cluster: Name = setting(REQUIRED, "Where its clusters run.", REFUSED)
     namespace: Name = setting(REQUIRED, "Its namespace there.", REFUSED)
     stacks: Globs = setting(REQUIRED, "The stacks that are this tenant's.", GRANT)
-    scheduling: Scheduling = setting(Scheduling, "Its scheduling classes.")
+    scheduling: Scheduling = setting(Scheduling, "Its scheduling classes.", NESTED)
     backends: AnyGrants = setting(dict, "The backends that it may use, by type.", GRANT)
     hosts: Globs = setting(list, "Its public names.", GRANT)
     addresses: list[Cidr] = setting(list, "Its load balancer addresses.", GRANT)
@@ -194,14 +202,16 @@ class Waves(Model):
 
 class PlatformFile(Model):
     edition: EditionNumber = setting(1, "Which defaults apply to this file. Stacks have their own.", GRANT)
-    management_clusters: dict[Name, ManagementCluster] = Field(description="By name.", min_length=1)
-    channels: dict[Name, Channel] = setting(dict, "Versions that stacks may follow.")
-    instance_types: dict[ObjectName, Size] = setting(dict, "Beyond KubeVirt's common instance types.")
-    scheduling_classes: dict[Name, SchedulingClass] = setting(dict, "Placements on the management cluster.")
-    locations: dict[Name, AnyLocation] = setting(dict, "The platform's cloud accounts.")
-    tenants: dict[Name, TenantGrants] = setting(dict, "An omitted grant grants nothing.")
-    policy: PolicySettings = setting(PolicySettings, "Rule levels, thresholds and exemptions.")
-    waves: Waves = setting(Waves, "The order in which stacks are applied.")
+    management_clusters: dict[Name, ManagementCluster] = setting(REQUIRED, "By name.", NESTED, min_length=1)
+    channels: dict[Name, Channel] = setting(dict, "Versions that stacks may follow.", NESTED)
+    instance_types: dict[ObjectName, Size] = setting(dict, "Beyond KubeVirt's common instance types.", NESTED)
+    scheduling_classes: dict[Name, SchedulingClass] = setting(
+        dict, "Placements on the management cluster.", NESTED
+    )
+    locations: dict[Name, AnyLocation] = setting(dict, "The platform's cloud accounts.", NESTED)
+    tenants: dict[Name, TenantGrants] = setting(dict, "An omitted grant grants nothing.", NESTED)
+    policy: PolicySettings = setting(PolicySettings, "Rule levels, thresholds and exemptions.", NESTED)
+    waves: Waves = setting(Waves, "The order in which stacks are applied.", NESTED)
 
     def tenants_of(self, stack: str) -> list[str]:
         return [name for name, tenant in self.tenants.items() if granted(stack, tenant.stacks)]

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, PlainValidator, model_validator
 
 from talos_tenants.backends.registry import AnyBackendSettings
+from talos_tenants.spec.effects import Caveat
 from talos_tenants.spec.fields import (
     IN_PLACE,
     NESTED,
@@ -145,13 +146,18 @@ class PoolSettings(Model):
     roles: Annotated[list[Word], Unordered] = setting(
         list,
         "Each is a label `node-role.kubernetes.io/<role>`.",
-        "A change applies in place, except that `ingress-nginx` also labels the VM and rolls nodes.",
+        IN_PLACE,
+        caveat=Caveat(ROLLS, "The role `ingress-nginx` also labels the VM, and so rolls nodes."),
     )
     labels: dict[LabelKey, LabelValue] = setting(
         dict,
         "Node labels.",
-        "Those that Cluster API syncs (`node-role.kubernetes.io`, `node-restriction.kubernetes.io`, "
-        "`node.cluster.x-k8s.io`) change in place. Changing any other rolls nodes.",
+        ROLLS,
+        caveat=Caveat(
+            IN_PLACE,
+            "Those that Cluster API syncs (`node-role.kubernetes.io`, `node-restriction.kubernetes.io`, "
+            "`node.cluster.x-k8s.io`) change in place.",
+        ),
     )
     taints: Annotated[list[Taint], AfterValidator(_canonical_taints)] = setting(
         list, "Set when the kubelet registers.", ROLLS

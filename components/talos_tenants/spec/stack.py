@@ -27,7 +27,7 @@ class StackSettings(Model):
     node_pools: dict[Name, PoolSettings] = setting(dict, "By name. A new name is a new pool.", NESTED)
     locations: dict[Name, AnyLocation] = setting(dict, "The tenant's own cloud accounts.", NESTED)
     management_cluster: Name | None = setting(
-        None, "Makes this the platform's stack for it.", "A change is refused by `diff`."
+        None, "Makes this the platform's stack for it. Only `diff` sees it change.", REFUSED
     )
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from talos_tenants.backends.models import Arch, BackendSettings
+from talos_tenants.backends.models import NEW_POOL, Arch, BackendSettings
 from talos_tenants.spec.fields import (
     REQUIRED,
     ROLLS,
@@ -49,9 +49,7 @@ class PodCpu(Model):
 
 
 class KubevirtSettings(BackendSettings):
-    type: Literal["kubevirt-talos"] = setting(
-        REQUIRED, "VMs on the management cluster.", "A change is refused."
-    )
+    type: Literal["kubevirt-talos"] = setting(REQUIRED, "VMs on the management cluster.", NEW_POOL)
     instance_type: ObjectName | None = setting(None, "A cluster instance type.", ROLLS)
     resources: Size | None = setting(None, "Or an explicit size.", ROLLS)
     disk_size: Bytes = setting(20 * GI, "The system disk.", ROLLS)

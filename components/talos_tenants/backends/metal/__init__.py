@@ -12,12 +12,13 @@ from talos_tenants.backends.contract import Backend, Configs, Machines, Pool
 from talos_tenants.backends.models import NEW_POOL, Arch, BackendSettings
 from talos_tenants.late import Computed, Text
 from talos_tenants.manifests.objects import KEEP
+from talos_tenants.spec.effects import Effect
 from talos_tenants.spec.fields import REQUIRED, Address, Interface, Model, Name, matching, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.trees import Tree, compact, deep_merge
 from talos_tenants.yaml_text import dump_all
 
-BY_HAND = "A change reaches a host when its config is applied again."
+BY_HAND = Effect.BY_HAND
 Disk = Annotated[str, matching(r"/dev/[!-~]+", "a device, like /dev/sda")]
 Mac = Annotated[
     str,
