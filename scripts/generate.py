@@ -9,7 +9,7 @@ from talos_tenants_cli.commands.init import repository_files
 from talos_tenants_cli.schemas import SCHEMAS
 
 ROOT = Path(__file__).parent.parent
-_OUR_OWN = ("README.md", ".gitignore", "requirements.txt")
+_OUR_OWN = ("README.md", ".gitignore", "requirements.txt", ".github/")
 _INTRODUCTION = """# Settings
 
 Generated from the models by `scripts/generate.py`. `tenantctl schema` prints the same as JSON Schema.
@@ -74,7 +74,7 @@ class _Reference:
 def generated() -> dict[str, str]:
     files = repository_files("@example/platform-team", "")
     files["docs/settings.md"] = _INTRODUCTION + "\n".join(_Reference().page()) + "\n"
-    return {name: text for name, text in files.items() if name not in _OUR_OWN}
+    return {name: text for name, text in files.items() if not name.startswith(_OUR_OWN)}
 
 
 if __name__ == "__main__":

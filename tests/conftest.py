@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from support.files import PLATFORM, REAL_CONTROLLERS, Files, shared
+from support import upstream
+from support.files import PLATFORM, REAL_CONTROLLERS, Files
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants_cli.sandbox import tools
 from talos_tenants_cli.sandbox.cluster import Sandbox
@@ -22,6 +23,16 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.engine)
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    """After pytest's own list of skips, so that these are the last lines."""
+    result = yield
+    reasons = [str(report.longrepr) for report in terminalreporter.stats.get("skipped", ())]
+    for line in upstream.what_was_not_checked(reasons):
+        terminalreporter.write_line(line, yellow=True)
+    return result
+
+
 @pytest.fixture
 def files(tmp_path):
     return Files(tmp_path)
@@ -34,13 +45,13 @@ def programs():
 
 @pytest.fixture(scope="session")
 def sandboxes(tmp_path_factory):
-    """Starts each kind of sandbox when a test first asks for it, on the real schemas."""
+    """Starts each kind of sandbox when a test first asks for it, on upstream's schemas if they are there."""
     started = {}
 
     def sandbox(name, options):
         key = (name, *sorted(options))
         if key not in started:
-            crds, started[key] = shared("crds"), Sandbox(tmp_path_factory.mktemp("sandbox"))
+            crds, started[key] = upstream.find("crds"), Sandbox(tmp_path_factory.mktemp("sandbox"))
             started[key].up(PlatformFile.model_validate(PLATFORM), name, crds, print, **options)
         return started[key]
 
@@ -49,8 +60,7 @@ def sandboxes(tmp_path_factory):
         box.down()
 
 
-@pytest.fixture
-def new_project(tmp_path_factory, sandboxes):
+def _projects(tmp_path_factory, sandboxes):
     """The tenant `acme` is on the profile `stock`, and `globex` on `cozystack`."""
     from support.project import Project
 
@@ -65,6 +75,17 @@ def new_project(tmp_path_factory, sandboxes):
     yield project
     for each in made:
         each.clear_away()
+
+
+@pytest.fixture
+def new_project(tmp_path_factory, sandboxes):
+    yield from _projects(tmp_path_factory, sandboxes)
+
+
+@pytest.fixture(scope="class")
+def new_class_project(tmp_path_factory, sandboxes):
+    """For tests that share one deployment. Each must leave it fit for the others, in any order."""
+    yield from _projects(tmp_path_factory, sandboxes)
 
 
 @pytest.fixture

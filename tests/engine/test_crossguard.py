@@ -2,7 +2,7 @@
 
 import re
 
-from support.files import REMOVE, ROOT, SMALL, VM, read, shared
+from support.files import EXAMPLES, REMOVE, ROOT, SMALL, VM, read
 from support.stacks import HYBRID
 from talos_tenants_policy.rules import RULES
 
@@ -35,9 +35,9 @@ def hand_write(project, line):
 
 
 def test_a_forbidden_class_is_stopped_before_anything_is_made(new_project):
-    project = new_project("acme", read(shared("examples/platform.yaml")))
+    project = new_project("acme", read(EXAMPLES / "platform.yaml"))
     project.init("acme-dedicated")
-    project.write("acme-dedicated", read(shared("examples/refused/Pulumi.acme-dedicated.yaml"))["config"])
+    project.write("acme-dedicated", read(EXAMPLES / "refused/Pulumi.acme-dedicated.yaml")["config"])
     assert verdicts(project.pulumi("acme-dedicated", "preview", *POLICY, ok=False), "mandatory") == {
         "scheduling-class-allowed"
     }

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.files import REMOVE, SEED, SMALL, example, read, shared, sysctl
+from support.files import EXAMPLES, REMOVE, SEED, SMALL, example, read, sysctl
 from support.project import eventually
 from support.stacks import EVERYTHING, HYBRID
 from support.web import serving
@@ -21,7 +21,7 @@ POLICY = ("--policy-pack", "policy")
 
 @pytest.mark.parametrize("stack", ["acme-prod", "globex-web"])
 def test_an_example_deploys_whole_and_then_rests(new_project, stack):
-    project = new_project(stack.partition("-")[0], read(shared("examples/platform.yaml")))
+    project = new_project(stack.partition("-")[0], read(EXAMPLES / "platform.yaml"))
     project.deploy(stack, example(stack), None, *POLICY)
     project.assert_nothing_pruned(stack)
     project.assert_idle(stack)
@@ -29,7 +29,7 @@ def test_an_example_deploys_whole_and_then_rests(new_project, stack):
 
 
 def test_a_small_cluster_comes_and_goes_without_a_trace(new_project, monkeypatch):
-    project = new_project("acme", read(shared("examples/platform.yaml")))
+    project = new_project("acme", read(EXAMPLES / "platform.yaml"))
     project.init("acme-dev", example("acme-dev"))
     preview = project.pulumi("acme-dev", "preview", "--diff", *POLICY)
     assert "<secret:machine-token-1>" in preview

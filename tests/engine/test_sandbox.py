@@ -11,11 +11,12 @@ def test_a_watch_starts_on_a_kind_that_has_been_quiet(project):
     assert next(project.api.watch(("kamaji.clastix.io/v1alpha1", "DataStore")))["type"] == "ADDED"
 
 
-def test_up_with_no_options_restarts_a_sandbox_as_it_was(project):
+def test_up_with_no_options_restarts_a_sandbox_as_it_was(new_project):
+    project = new_project("globex", tenants=True)
     before = Settings.read(project.sandbox.folder)
     project.sandbox.server().processes.stop("stand-ins")
-    project.sandbox.up(project.fleet().platform, "dc1", None, print)
-    assert before.choices.real_schemas
+    project.sandbox.up(project.fleet().platform, "cozy", None, print)
+    assert before.choices.tenants
     assert Settings.read(project.sandbox.folder) == before
     assert project.sandbox.server().processes.find("stand-ins")
 

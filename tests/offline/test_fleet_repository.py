@@ -7,10 +7,26 @@ import subprocess
 import jsonschema
 import pytest
 
-from support.files import ROOT, SMALL, edited, read, shared, tenantctl
+from support.files import EXAMPLES, ROOT, SMALL, edited, read, tenantctl
 from support.stacks import EVERYTHING, POOLS
 from talos_tenants.backends import registry
 from talos_tenants.trees import walk
+
+ROLLS, IN_PLACE, REFUSED = "Changing it rolls nodes.", "A change applies in place.", "A change is refused."
+EFFECTS = (
+    ROLLS,
+    IN_PLACE,
+    REFUSED,
+    "A change applies in place, and changes the config of external pools.",
+    "A change applies in place, except that `ingress-nginx` also labels the VM and rolls nodes.",
+    "A change is refused, except by rotating the seed.",
+    "A change is refused: add a new pool instead.",
+    "A change may roll nodes, and `diff` says which.",
+    "A change reaches a host when its config is applied again.",
+    "A change reaches new machines only.",
+    "Changing any other rolls nodes.",
+    "Each setting in it says what a change does.",
+)
 
 
 def schema(which):
@@ -42,9 +58,9 @@ def test_the_generated_files_of_this_repository_are_current():
 
 
 def test_the_schemas_accept_the_examples():
-    jsonschema.validate(read(shared("examples/platform.yaml")), schema("platform"))
+    jsonschema.validate(read(EXAMPLES / "platform.yaml"), schema("platform"))
     validator = jsonschema.Draft202012Validator(schema("stack"))
-    for path in shared("examples").glob("Pulumi.*"):
+    for path in EXAMPLES.glob("Pulumi.*"):
         validator.validate(read(path))
     validator.validate({"config": edited(EVERYTHING, {"nodePools": POOLS})})
 
@@ -61,7 +77,29 @@ def test_the_schema_has_a_branch_for_each_backend_and_says_what_each_change_does
     assert len(definitions["PoolSettings"]["properties"]["backend"]["oneOf"]) == len(registry.types())
     fields = {path: value for path, value in walk(definitions) if len(path) == 3 and path[1] == "properties"}
     assert len(fields) > 150
-    assert [path for path, field in fields.items() if "chang" not in field["description"].lower()] == []
+    assert [path for path, field in fields.items() if not field["description"].endswith(EFFECTS)] == []
+
+
+@pytest.mark.parametrize(
+    ("model", "key", "edits", "effect"),
+    [
+        ("KubevirtSettings", "diskSize", {"nodePools.general.backend.diskSize": "30Gi"}, ROLLS),
+        ("Kubelet", "evictionHardMemory", {"nodePools.general.kubelet.evictionHardMemory": "5%"}, ROLLS),
+        ("PoolSettings", "replicas", {"nodePools.general.replicas": 3}, IN_PLACE),
+        ("Rollout", "drainTimeout", {"nodePools.general.rollout.drainTimeout": "3m"}, IN_PLACE),
+        ("Network", "podCidr", {"cluster.network.podCidr": "10.200.0.0/16"}, REFUSED),
+    ],
+)
+def test_a_change_does_what_the_schema_says(files, model, key, edits, effect):
+    assert schema("stack")["$defs"][model]["properties"][key]["description"].endswith(effect)
+    files.write("acme-a")
+    files.snapshot()
+    files.edit("acme-a", edits)
+    change = files.diff(status=int(effect == REFUSED))["acme-a"]
+    if effect == REFUSED:
+        assert [problem["rule"] for problem in change["problems"]] == ["illegal-change"]
+    else:
+        assert [pool["action"] for pool in change["pools"]] == ["roll" if effect == ROLLS else "update"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support.files import SMALL, shared
+from support.files import EXAMPLES, SMALL
 from support.stacks import EVERYTHING
 from support.talos import assert_all_valid, talosctl, values_of
 from talos_tenants.late import fill
@@ -16,7 +16,7 @@ DELETE = {"$patch": "delete"}
 
 
 def test_every_config_of_the_examples_is_valid(programs, tmp_path):
-    fleet = Fleet.open(shared("examples"))
+    fleet = Fleet.open(EXAMPLES)
     assert len(fleet.sources) > 5
     for stack in fleet.sources:
         assert_all_valid(programs, tmp_path, fleet.plan(stack))

@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from support.files import REMOVE, SMALL, VM, shared, tenantctl
+from support.files import EXAMPLES, REMOVE, SMALL, VM, tenantctl
 from support.stacks import EXPOSED, HYBRID, POOLS
 from talos_tenants_policy.checker import Checker
 
@@ -14,14 +14,14 @@ FORBIDDEN = {"cluster.controlPlane.schedulingClass": "dedicated"}
 
 
 def test_the_examples_pass():
-    assert "0 errors" in tenantctl("check", "--stacks", shared("examples")).stdout
+    assert "0 errors" in tenantctl("check", "--stacks", EXAMPLES).stdout
 
 
 def test_each_refused_example_is_refused_by_the_rule_on_its_first_line():
-    paths = list(shared("examples/refused").iterdir())
+    paths = list((EXAMPLES / "refused").iterdir())
     assert paths
     for path in paths:
-        result = tenantctl("check", path, "--stacks", shared("examples"), status=1)
+        result = tenantctl("check", path, "--stacks", EXAMPLES, status=1)
         assert path.read_text().split()[1] in re.findall(r"error: .* \[(.*)\]", result.stderr)
         assert re.search("[Aa]llowed", result.stderr.replace("-allowed", ""))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from support import upstream
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.spec.yaml_file import YamlFile
 from talos_tenants.trees import deep_merge
@@ -15,6 +16,7 @@ from talos_tenants.yaml_text import dump
 from talos_tenants_cli.main import main
 
 ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
 REAL_CONTROLLERS = os.environ.get("TALOS_TENANTS_TEST_CONTROLLERS")
 SEED = "an-example-seed-that-guards-nothing-0001"
 REMOVE = object()
@@ -34,11 +36,8 @@ NVIDIA = ["siderolabs/nvidia-open-gpu-kernel-modules-lts", "siderolabs/nvidia-co
 
 
 def shared(*parts):
-    path = ROOT.parent.joinpath("shared", *parts)
-    if not path.exists():
-        reason = "needs the folder `shared` beside the checkout, for upstream schemas, renders and examples"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    return path
+    """Skips the test where the file is missing."""
+    return upstream.find(*parts) or pytest.skip(f"{upstream.MISSING}, with {parts[0]}")
 
 
 def read(path):
@@ -46,7 +45,7 @@ def read(path):
 
 
 def example(name):
-    config = read(shared("examples", f"Pulumi.{name}.yaml"))["config"]
+    config = read(EXAMPLES / f"Pulumi.{name}.yaml")["config"]
     return {key.removeprefix("talos-tenants:"): value for key, value in config.items()}
 
 

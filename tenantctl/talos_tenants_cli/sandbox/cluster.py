@@ -59,11 +59,8 @@ class Sandbox:
     ) -> None:
         management = platform.management_cluster(name)
         profile = management.profile
-        if cluster_api and not (profile == "stock" and crd_folder):
-            raise refuse(
-                "real Cluster API needs the stock profile and its providers' schemas. "
-                "Choose such a cluster, and pass --crds."
-            )
+        if cluster_api and profile != "stock":
+            raise refuse("real Cluster API needs the stock profile. Choose such a cluster.")
         real = controllers.find(controller_folder, profile) if controller_folder else {}
         if real:
             private_network.check_possible()

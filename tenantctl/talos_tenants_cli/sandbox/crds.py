@@ -58,7 +58,9 @@ def _permissive(api_version: str, kind: str) -> Tree:
     }
     # Kubernetes wants this of any CRD in one of its own groups.
     unapproved = {"api-approved.kubernetes.io": "unapproved, a stand-in"}
-    labels = {"cluster.x-k8s.io/v1beta1": version, "talos-tenants.io/stand-in": "true"}
+    # Real Cluster API reads a provider's status by the contract that this label names.
+    contract = "v1beta2" if api_version == profiles.PROFILES["stock"].control_plane_api else "v1beta1"
+    labels = {f"cluster.x-k8s.io/{contract}": version, "talos-tenants.io/stand-in": "true"}
     return {
         "apiVersion": CRD[0],
         "kind": CRD[1],
