@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 
+import pytest
+
 from support.files import JOINING, REMOVE, SEED, SMALL, VM, actions
 from support.project import eventually, kill
 from talos_tenants.yaml_text import dump, load_all
@@ -147,43 +149,55 @@ def test_a_pool_joins_from_another_stack_and_moves_there_and_back(project):
     project.assert_idle("acme-a", "--refresh")
 
 
-def test_protection_lost_state_drift_and_a_lost_management_cluster(project):
-    project.deploy("acme-a", SMALL, {"cluster.deletionProtection": True})
-    before = project.generations()
-    project.destroy("acme-a", ok=False)
-    assert project.generations() == before
+class TestAProtectedCluster:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def project(new_class_project):
+        project = new_class_project()
+        project.deploy("acme-a", SMALL, {"cluster.deletionProtection": True})
+        return project
 
-    def lose_state():
+    def test_destroy_is_refused_and_changes_nothing(self, project):
+        before = project.generations()
+        assert "protect" in project.destroy("acme-a", ok=False)
+        assert project.generations() == before
+
+    def test_a_new_state_takes_its_objects_back_unchanged(self, project):
+        before = project.generations()
         shutil.rmtree(project.root / "state")
         (project.root / "state").mkdir()
         project.pulumi("acme-a", "stack", "init")
+        project.up("acme-a")
+        assert project.generations() == before
 
-    lose_state()
-    project.up("acme-a")
-    assert project.generations() == before
+    def test_renaming_the_component_with_an_alias_changes_nothing(self, project):
+        """The new name stays, and no other test depends on either."""
+        program = project.root / "__main__.py"
+        renamed = '"stacks", "renamed", pulumi.ResourceOptions(aliases=[pulumi.Alias(name="tenant")]))'
+        assert '"stacks")' in program.read_text()
+        program.write_text("import pulumi\n" + program.read_text().replace('"stacks")', renamed))
+        project.assert_idle("acme-a")
 
-    program = project.root / "__main__.py"
-    renamed = '"stacks", "renamed", pulumi.ResourceOptions(aliases=[pulumi.Alias(name="tenant")]))'
-    original = program.read_text()
-    program.write_text("import pulumi\n" + original.replace('"stacks")', renamed))
-    project.assert_idle("acme-a")
+    def test_a_refresh_undoes_drift_and_rolls_no_node(self, project):
+        project.api.delete(project.get("MachineHealthCheck", "acme-a-general"))
+        project.api.delete(project.get("Secret", "acme-a-talos-tls-cert"))
+        project.api.patch(
+            project.get("MachineDeployment", "acme-a-general"), {"spec": {"replicas": 5}}, manager="someone"
+        )
+        assert project.rolled_by("acme-a", None, "--refresh") == set()
+        assert project.get("MachineHealthCheck", "acme-a-general")
+        assert project.get("Secret", "acme-a-talos-tls-cert")
+        assert project.get("MachineDeployment", "acme-a-general")["spec"]["replicas"] == 2
 
-    project.api.delete(project.get("MachineHealthCheck", "acme-a-general"))
-    project.api.delete(project.get("Secret", "acme-a-talos-tls-cert"))
-    project.api.patch(
-        project.get("MachineDeployment", "acme-a-general"), {"spec": {"replicas": 5}}, manager="someone"
-    )
-    assert project.rolled_by("acme-a", None, "--refresh") == set()
-    assert project.get("MachineHealthCheck", "acme-a-general")
-    assert project.get("MachineDeployment", "acme-a-general")["spec"]["replicas"] == 2
-
-    for item in project.everything().values():
-        project.api.delete(item)
-    eventually(lambda: not project.everything())
-    project.up("acme-a", None, "--refresh")
-    for name in ("talos-ca", "talos-tls-cert", "talos-secrets"):
-        assert project.get("Secret", f"acme-a-{name}")["data"] == before[f"Secret/acme-a-{name}"][2]
-    assert project.templates().keys() == {"acme-a-general"}
+    def test_after_a_lost_management_cluster_it_returns_with_the_same_identity(self, project):
+        before = project.generations()
+        for item in project.everything().values():
+            project.api.delete(item)
+        eventually(lambda: not project.everything())
+        project.up("acme-a", None, "--refresh")
+        for name in ("talos-ca", "talos-tls-cert", "talos-secrets"):
+            assert project.get("Secret", f"acme-a-{name}")["data"] == before[f"Secret/acme-a-{name}"][2]
+        assert project.templates().keys() == {"acme-a-general"}
 
 
 def test_a_run_that_is_killed_or_loses_its_server_is_mended_by_the_next(project):

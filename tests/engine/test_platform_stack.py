@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.files import JOINING, SMALL
 from support.stacks import EVERYTHING, GATEWAY
 from talos_tenants.live.client import plural
@@ -57,57 +59,90 @@ def become_deployer(project):
     project.env["KUBECONFIG"] = str(project.root / "deployer")
 
 
-def test_the_platform_stack_gives_a_deployer_enough_and_holds_the_server_to_its_rules(project):
-    images = {"namespace": "talos-images", "images": [{"version": "v1.13.6"}]}
-    project.edit_platform({"managementClusters.dc1": {"sharedImages": images, "volumeExpansion": True}})
-    project.init("platform", {"managementCluster": "dc1"})
-    project.up("platform", None, "--policy-pack", "policy")
-    project.assert_idle("platform", "--refresh")
-    assert {
-        item["state"]
-        for item in json.loads(project.ctl("doctor", "dc1", "--format", "json").stdout)["managementClusters"][
-            0
-        ]["checks"]
-    } == {"ok"}
+def become_administrator(project):
+    project.env["KUBECONFIG"] = project.sandbox.environment()["KUBECONFIG"]
 
-    admin = project.env["KUBECONFIG"]
-    become_deployer(project)
-    project.deploy("acme-a", EVERYTHING, {"nodePools.general.backend.schedulingClass": "spread"})
-    assert len(project.items("DataVolume")) == 2, "the plain amd64 image is the platform's"
-    for account, actions in JOBS.items():
-        for action in actions:
-            assert may(project, f"acme-a-{account}", action, project.namespace), (account, action)
-        for action in SECRETS:
-            assert not may(project, f"acme-a-{account}", action, project.namespace), (account, action)
-    for account in ("talos-tenants-deployer", *(f"acme-a-{name}" for name in JOBS)):
+
+class TestATenantUnderThePlatformsStack:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def deployed(new_class_project):
+        project = new_class_project()
+        images = {"namespace": "talos-images", "images": [{"version": "v1.13.6"}]}
+        project.edit_platform({"managementClusters.dc1": {"sharedImages": images, "volumeExpansion": True}})
+        project.deploy("platform", {"managementCluster": "dc1"}, None, "--policy-pack", "policy")
+        become_deployer(project)
+        project.deploy("acme-a", EVERYTHING, {"nodePools.general.backend.schedulingClass": "spread"})
+        yield project
+        # The admission policies hold for the whole sandbox, so they must not outlive these tests.
+        become_deployer(project)
+        project.destroy("acme-a")
+        become_administrator(project)
+        project.destroy("platform")
+
+    @pytest.fixture
+    def project(self, deployed):
+        """As the deployer, and with the files put back afterwards."""
+        become_deployer(deployed)
+        platform, stack = deployed.platform, deployed.path("acme-a").read_bytes()
+        yield deployed
+        deployed.write_platform(platform)
+        deployed.path("acme-a").write_bytes(stack)
+
+    def test_the_platforms_stack_rests(self, project):
+        become_administrator(project)
+        project.assert_idle("platform", "--refresh")
+
+    def test_doctor_finds_nothing_wrong(self, project):
+        become_administrator(project)
+        (report,) = json.loads(project.ctl("doctor", "dc1", "--format", "json").stdout)["managementClusters"]
+        assert {item["state"] for item in report["checks"]} == {"ok"}
+
+    def test_a_shared_image_is_not_downloaded_again(self, project):
+        assert len(project.items("DataVolume")) == 2, "the plain amd64 image is the platform's"
+
+    @pytest.mark.parametrize("account", JOBS)
+    def test_a_controller_may_do_its_job(self, project, account):
+        refused = [a for a in JOBS[account] if not may(project, f"acme-a-{account}", a, project.namespace)]
+        assert refused == []
+
+    @pytest.mark.parametrize("account", JOBS)
+    def test_a_controller_may_read_no_secret(self, project, account):
+        assert [a for a in SECRETS if may(project, f"acme-a-{account}", a, project.namespace)] == []
+
+    @pytest.mark.parametrize("account", ["talos-tenants-deployer", *(f"acme-a-{name}" for name in JOBS)])
+    def test_an_account_may_read_nothing_in_another_namespace(self, project, account):
         reads = [
             f"get {api.rpartition('/')[0] or 'core'} {plural(kind)}" for api, kind in project.kinds.values()
         ]
-        assert not any(may(project, account, action, "tenant-acme") for action in reads), account
+        assert [action for action in reads if may(project, account, action, "tenant-acme")] == []
 
-    # With no policy pack.
-    before = project.templates()
-    for setting in ("nodePools.arm.backend", "cluster.controlPlane"):
-        assert "scheduling-class-allowed" in project.up(
-            "acme-a", {f"{setting}.schedulingClass": "dedicated"}, ok=False
-        )
-        project.edit("acme-a", {f"{setting}.schedulingClass": "general"})
-    assert project.templates() == before
-    project.up("acme-a")
+    @pytest.mark.parametrize("setting", ["nodePools.arm.backend", "cluster.controlPlane"])
+    def test_with_no_policy_pack_the_server_refuses_a_forbidden_class(self, project, setting):
+        before = project.templates()
+        output = project.up("acme-a", {f"{setting}.schedulingClass": "dedicated"}, ok=False)
+        assert "scheduling-class-allowed" in output
+        assert project.templates() == before
 
-    project.deploy("acme-b", {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING})
-    before = project.generations()
-    assert "a pool of the stack acme-b joins this cluster" in " ".join(
-        project.destroy("acme-a", ok=False).split()
-    )
-    assert project.generations() == before
-    project.destroy("acme-b")
-    project.destroy("acme-a")
+    def test_destroy_is_refused_while_another_stacks_pool_joins(self, project):
+        project.up("acme-a")  # It settles whatever a refused `up` of another test has left.
+        project.deploy("acme-b", {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING})
+        before = project.generations()
+        output = " ".join(project.destroy("acme-a", ok=False).split())
+        after = project.generations()
+        project.destroy("acme-b")
+        assert "a pool of the stack acme-b joins this cluster" in output
+        assert after == before
 
-    project.env["KUBECONFIG"] = admin
-    project.write_platform(json.loads(json.dumps(project.platform).replace('"dc1"', '"dc2"')))
-    project.edit_platform({"managementClusters.dc2.context": "dc1"})
-    assert "leads to dc1, not dc2" in project.refused("acme-a")
+    def test_a_context_that_leads_to_another_management_cluster_is_refused(self, project):
+        become_administrator(project)
+        project.write_platform(json.loads(json.dumps(project.platform).replace('"dc1"', '"dc2"')))
+        project.edit_platform({"managementClusters.dc2.context": "dc1"})
+        assert "leads to dc1, not dc2" in project.refused("acme-a")
+
+
+def test_a_tenants_namespace_outlives_the_platforms_stack(project):
+    project.deploy("platform", {"managementCluster": "dc1"})
     project.destroy("platform")
     assert project.api.get(("v1", "Namespace"), None, project.namespace)["status"]["phase"] == "Active"
 
