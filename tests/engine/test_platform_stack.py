@@ -9,6 +9,7 @@ from support.stacks import EVERYTHING, GATEWAY
 from talos_tenants.live.client import plural
 from talos_tenants.yaml_text import dump, load_all
 from talos_tenants_cli.sandbox.furniture import named_objects
+from talos_tenants_cli.sandbox.settings import Settings
 
 JOBS = {
     "cluster-autoscaler": [
@@ -188,6 +189,10 @@ def test_doctor_says_what_is_missing(project):
     )
     report = json.loads(project.ctl("doctor", "--format", "json", status=1).stdout)["managementClusters"]
     failed = {item["check"] for cluster in report for item in cluster["checks"] if item["state"] == "failed"}
+    # Upstream's Cluster API still serves v1beta1 on `stock`, and the permissive schemas do not.
+    if not Settings.read(project.sandbox.folder).choices.real_schemas:
+        assert "Cluster v1beta1" in failed
+        failed = {check for check in failed if not check.endswith(" v1beta1")}
     assert failed == {
         "KamajiControlPlane v1alpha1",
         "DataStore gone",
