@@ -17,14 +17,10 @@ EFFECTS = (
     ROLLS,
     IN_PLACE,
     REFUSED,
-    "A change applies in place, and changes the config of external pools.",
-    "A change applies in place, except that `ingress-nginx` also labels the VM and rolls nodes.",
-    "A change is refused, except by rotating the seed.",
+    "Changing it restarts the control plane, and rolls no node.",
     "A change is refused: add a new pool instead.",
-    "A change may roll nodes, and `diff` says which.",
     "A change reaches a host when its config is applied again.",
     "A change reaches new machines only.",
-    "Changing any other rolls nodes.",
     "Each setting in it says what a change does.",
 )
 
@@ -77,7 +73,10 @@ def test_the_schema_has_a_branch_for_each_backend_and_says_what_each_change_does
     assert len(definitions["PoolSettings"]["properties"]["backend"]["oneOf"]) == len(registry.types())
     fields = {path: value for path, value in walk(definitions) if len(path) == 3 and path[1] == "properties"}
     assert len(fields) > 150
-    assert [path for path, field in fields.items() if not field["description"].endswith(EFFECTS)] == []
+    stated = {
+        path: sum(effect in field["description"] for effect in EFFECTS) for path, field in fields.items()
+    }
+    assert {path: count for path, count in stated.items() if count != 1} == {}
 
 
 @pytest.mark.parametrize(

@@ -555,7 +555,7 @@ def joining(**pools):
             joining(more=metal("rack-2", subnet="198.51.100")),
             "not-the-owner",
             [
-                "nodePools.more.backend.hosts.rack-2.mac: 52:54:00:00:00:01 in acme-a is also in "
+                "nodePools.more.backend.hosts.rack-2.mac: the MAC 52:54:00:00:00:01 in acme-a is also in "
                 "acme-a. Rename one."
             ],
         ),
