@@ -42,12 +42,20 @@ class Generations(Model):
     signer: Count = setting(1, "The signer's own key.", RESTARTS, ge=1)
 
 
+_STARTING_ROLLS = Caveat(ROLLS, "Starting a rotation rolls nodes.")
+
+
 class Rotation(Model):
-    of: Literal["ca", "seed"] = setting(REQUIRED, "`seed` takes the next CA from `nextSeed`.", ROLLS)
-    stage: Literal["trust", "issue"] = setting(
-        REQUIRED, "`trust` adds the next CA to workers; `issue` then signs with it and rolls nothing.", ROLLS
+    of: Literal["ca", "seed"] = setting(
+        REQUIRED, "`seed` takes the next CA from `nextSeed`.", REFUSED, caveat=_STARTING_ROLLS
     )
-    issued_on: Day = setting(REQUIRED, "When the next CA's ten years begin.", ROLLS)
+    stage: Literal["trust", "issue"] = setting(
+        REQUIRED,
+        "`trust` adds the next CA to workers; `issue` then signs with it.",
+        RESTARTS,
+        caveat=_STARTING_ROLLS,
+    )
+    issued_on: Day = setting(REQUIRED, "When the next CA's ten years begin.", REFUSED, caveat=_STARTING_ROLLS)
 
 
 class PkiSettings(Model):

@@ -197,7 +197,7 @@ class PolicySettings(Model):
 
 
 class Waves(Model):
-    canaries: Globs = setting(list, "Stacks to apply first, with those on the channel `canary`.", IN_PLACE)
+    canaries: Globs = setting(list, "Stacks to apply first, with those on the channel `canary`.", GRANT)
 
 
 class PlatformFile(Model):
