@@ -1,0 +1,186 @@
+"""No setting is ignored, and each does what its field declares. The changes are in support/settings."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+
+import pytest
+
+from support.settings.changes import BUGS, CAVEATS, CHANGES, DERIVED, UNOBSERVABLE, Change
+from support.settings.fields import FIELDS, LEAVES, another
+from support.settings.inputs import INPUTS, changed
+from support.settings.observe import Folder
+from talos_tenants.spec.effects import Effect, caveat_of, effect_of
+from talos_tenants.spec.problems import Refused
+
+TABLES = "tests/support/settings/changes.py"
+WITH_CAVEAT = [path for path, field in FIELDS.items() if caveat_of(field.info)]
+NOT_ROLLED = {
+    Effect.NEW_MACHINES: "reaches new machines only: no autoscaler replaces the old ones",
+    Effect.BY_HAND: "reaches a host only when its config is applied again",
+}
+
+
+@pytest.fixture(scope="module")
+def folder_of(tmp_path_factory):
+    """Neighbouring cases share their starting point, which is then planned once."""
+    root, numbers = tmp_path_factory.mktemp("settings"), count()
+    written = lru_cache(16)(lambda text: Folder(root / str(next(numbers)), json.loads(text)))
+    return lambda tree: written(json.dumps(tree))
+
+
+class Case:
+    """One field, changed in one place of one input."""
+
+    def __init__(self, field, change, folder_of):
+        self.change, self.folder_of = change, folder_of
+        self.tree, self.keys, old = self._start(field, change)
+        self.before = folder_of(self.tree)
+        new = another(old, field.info.annotation) if change.to is DERIVED else change.to
+        if new == old:
+            pytest.fail(f"{field.path} is {new} already. Choose another value in {TABLES}.")
+        self.after = self.at(new)
+
+    @staticmethod
+    def _start(field, change):
+        key = field.steps[-1]
+        for name in [change.on] if change.on else INPUTS:
+            tree = changed(INPUTS[name], change.given)
+            places = [(keys, node) for keys, node in field.places(tree) if change.entry in (None, *keys)]
+            for keys, node in places:
+                if key in node:
+                    return tree, (*keys, key), node[key]
+            if places and change.on and change.to is not DERIVED:
+                return tree, (*places[0][0], key), None
+        pytest.fail(
+            f"no input sets {field.path}. Set it in tests/fixtures/golden/stacks, "
+            f'or add `"{field.path}": Change(VALUE, on=INPUT)` to {TABLES}.'
+        )
+
+    def at(self, value):
+        return self.folder_of(changed(changed(self.tree, self.change.also), {self.keys: value}))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the objects show, and what `diff` says, kept apart so that neither vouches for itself."""
+
+    rolled: set
+    restarts: bool
+    said_to_roll: set
+    reasons: set
+    action: str
+
+    @classmethod
+    def of(cls, before, after):
+        diff, old, new = after.diff(before), before.machine_templates, after.machine_templates
+        if diff["problems"]:
+            pytest.fail(f"`diff` refuses this: {diff['problems']}. Choose a valid change in {TABLES}.")
+        return cls(
+            rolled={pool for pool in old if old[pool] != new[pool]},
+            restarts=before.control_plane_pods != after.control_plane_pods,
+            said_to_roll={pool["name"] for pool in diff["pools"] if pool["action"] == "roll"},
+            reasons={reason for pool in diff["pools"] for reason in pool["reasons"]},
+            action=diff["action"],
+        )
+
+
+def assert_refused(case, effect):
+    problems = case.after.diff(case.before)["problems"]
+    assert {problem["rule"] for problem in problems} == {"illegal-change"}, problems
+    wants_new_pool = all("Add a new pool" in problem["message"] for problem in problems)
+    assert wants_new_pool == (effect is Effect.NEW_POOL), problems
+
+
+def assert_changes_no_object(case):
+    rendered = case.after if case.change.harmless is None else case.at(case.change.harmless)
+    assert rendered.objects == case.before.objects
+    assert rendered.diff(case.before)["action"] == "none"
+
+
+def assert_companions_are_not_the_whole_change(case):
+    try:
+        companions_alone = case.folder_of(changed(case.tree, case.change.also)).objects
+    except Refused:
+        return  # They are invalid without the setting, so it is read.
+    assert case.after.objects != companions_alone, "the setting is ignored"
+
+
+def assert_effect(case, effect):
+    before, after, change = case.before, case.after, case.change
+    if effect in (Effect.REFUSED, Effect.NEW_POOL):
+        assert_refused(case, effect)
+    elif change.seen_by:
+        assert effect in (Effect.IN_PLACE, Effect.GRANT), "this effect must show in the objects"
+        old, new = change.seen_by(before, after)
+        assert new != old, "the setting is ignored"
+        rendered = after if change.harmless is None else case.at(change.harmless)
+        assert rendered.objects == before.objects
+    elif effect is Effect.GRANT:
+        assert after.findings != before.findings, "`check` ignores the setting"
+        assert_changes_no_object(case)
+    else:
+        assert_deploys(case, effect)
+
+
+def assert_deploys(case, effect):
+    before, after = case.before, case.after
+    outcome = Outcome.of(before, after)
+    if effect in NOT_ROLLED:
+        assert after.new_machines != before.new_machines, "machines get what they got before"
+        assert NOT_ROLLED[effect] in outcome.reasons
+    else:
+        assert after.objects != before.objects, "the setting is ignored"
+    if case.change.also:
+        assert_companions_are_not_the_whole_change(case)
+    assert bool(outcome.rolled) == (effect is Effect.ROLLS), f"it rolls {outcome.rolled or 'no pool'}"
+    assert outcome.said_to_roll == outcome.rolled, "`diff` disagrees with the objects"
+    assert outcome.action == "update", "`diff` misses the change"
+    if effect is Effect.RESTARTS_CONTROL_PLANE:
+        assert outcome.restarts, "the control plane does not restart"
+    if effect is Effect.IN_PLACE:
+        assert not outcome.restarts, "the control plane restarts"
+        assert after.external_configs == before.external_configs
+        assert not outcome.reasons & set(NOT_ROLLED.values())
+
+
+def cases(paths):
+    for path in paths:
+        bug = (
+            [pytest.mark.xfail(reason=BUGS[path], strict=True, raises=AssertionError)] if path in BUGS else []
+        )
+        yield pytest.param(path, id=path, marks=bug)
+
+
+@pytest.mark.parametrize("path", list(cases(LEAVES)))
+def test_a_change_has_the_declared_effect(path, folder_of):
+    effect = effect_of(LEAVES[path].info)
+    if effect in (None, Effect.NESTED):
+        pytest.fail(f"{path} does not say what a change does. Give its `setting(...)` an Effect.")
+    case = Case(LEAVES[path], CHANGES.get(path, Change()), folder_of)
+    if path in UNOBSERVABLE:
+        assert (case.after.objects, case.after.findings) == (case.before.objects, case.before.findings)
+    else:
+        assert_effect(case, effect)
+
+
+@pytest.mark.parametrize("path", WITH_CAVEAT)
+def test_a_change_that_a_caveat_speaks_of_has_its_effect(path, folder_of):
+    assert path in CAVEATS, f"add a change that shows the caveat of {path} to CAVEATS in {TABLES}."
+    assert_effect(Case(FIELDS[path], CAVEATS[path], folder_of), caveat_of(FIELDS[path].info).effect)
+
+
+@pytest.mark.xfail(reason="on `stock` they are accepted and dropped", strict=True, raises=AssertionError)
+def test_the_csi_drivers_values_apply_on_the_stock_profile_too(folder_of):
+    case = Case(LEAVES["cluster.addons.csi.values"], Change(on="shop-addons"), folder_of)
+    assert_effect(case, Effect.IN_PLACE)
+
+
+def test_every_field_that_holds_others_declares_an_effect_too():
+    assert [path for path, field in FIELDS.items() if effect_of(field.info) is None] == []
+
+
+def test_no_table_names_a_field_that_is_gone():
+    assert {*CHANGES, *UNOBSERVABLE, *BUGS} - set(LEAVES) == set()
+    assert set(CAVEATS) - set(WITH_CAVEAT) == set()

@@ -1,0 +1,1 @@
+"""What `test_every_setting.py` changes, and how it looks at the result."""
