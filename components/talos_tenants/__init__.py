@@ -1,8 +1,7 @@
 """Kubernetes clusters for tenants: Kamaji control planes and Talos node pools."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from talos_tenants.startup import import_for_good
 
 if TYPE_CHECKING:
     from talos_tenants.control_plane import TenantControlPlane
@@ -30,4 +29,4 @@ def __getattr__(name: str) -> Any:
     # Importing Pulumi takes about a second, which offline commands should not pay.
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_for_good(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

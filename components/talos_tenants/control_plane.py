@@ -5,12 +5,12 @@ from typing import Any, NotRequired, TypedDict
 
 import pulumi
 
+from talos_tenants.encoding import unb64
 from talos_tenants.engine.arguments import Settings, SiteArgs, parsed, secret_inputs, site_from
 from talos_tenants.engine.kubernetes import Registrar
 from talos_tenants.engine.sweeper import Sweeper
 from talos_tenants.engine.values import Inputs, bind, when_known
 from talos_tenants.engine.waiting import Running
-from talos_tenants.late import unb64
 from talos_tenants.manifests.control_plane import join_slots
 from talos_tenants.manifests.objects import Stage
 from talos_tenants.pki import BuiltPki, TalosPKI

@@ -6,9 +6,9 @@ from typing import Any, NotRequired, TypedDict
 
 import pulumi
 
+from talos_tenants.deferred import Slot
 from talos_tenants.engine.arguments import Settings, parsed
 from talos_tenants.engine.values import Inputs, bind, reported, when_known
-from talos_tenants.late import Slot
 from talos_tenants.spec.pki import Operator, PkiSettings
 from talos_tenants.spec.problems import refuse
 from talos_tenants.talos import certificates, identity

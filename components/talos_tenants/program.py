@@ -11,7 +11,7 @@ from talos_tenants.engine.values import reported
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.platform import Platform
 from talos_tenants.spec.stack import SEEDS, StackConfig, read_config
-from talos_tenants.spec.yaml_file import PREFIX
+from talos_tenants.spec.yaml_file import CONFIG_PREFIX
 from talos_tenants.tenant import Tenant
 
 
@@ -19,13 +19,15 @@ def _engine_config(fleet: Fleet, stack: str) -> tuple[StackConfig, dict[str, str
     """What the engine passed, which may be more than the stack file holds, and the secrets' values."""
     passed = pulumi.runtime.get_config_env()
     own: dict[str, Any] = {
-        key.removeprefix(PREFIX): value for key, value in passed.items() if key.startswith(PREFIX)
+        key.removeprefix(CONFIG_PREFIX): value
+        for key, value in passed.items()
+        if key.startswith(CONFIG_PREFIX)
     }
     secrets: dict[str, str] = {}
 
     def sealed(key: str, name: str, value: Any) -> Any:
         secrets[name] = str(value)
-        return {"secure": name} if pulumi.runtime.is_config_secret(PREFIX + key) else "plain"
+        return {"secure": name} if pulumi.runtime.is_config_secret(CONFIG_PREFIX + key) else "plain"
 
     for key in own.keys() & SEEDS:
         own[key] = sealed(key, key, own[key])
@@ -40,7 +42,7 @@ def _engine_config(fleet: Fleet, stack: str) -> tuple[StackConfig, dict[str, str
     if any(len(problem.path) > 1 and problem.path[0] != "secrets" for problem in problems):
         # An encrypted setting arrives decrypted, and a message about it could quote it.
         return StackConfig({}, problems=problems), {}
-    foreign = tuple(sorted(key for key in passed if not key.startswith((PREFIX, "pulumi:"))))
+    foreign = tuple(sorted(key for key in passed if not key.startswith((CONFIG_PREFIX, "pulumi:"))))
     return replace(config, problems=problems, foreign=foreign), secrets
 
 

@@ -21,8 +21,8 @@ from talos_tenants.pki import PlannedPki, TalosPKI
 from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.stack import StackPlan, plan_stack
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.problems import Problem, Refused
-from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.spec.references import missing_secrets
 from talos_tenants.spec.stack import StackConfig
 from talos_tenants.talos import identity

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 Tree = dict[str, Any]
-Path = tuple[str | int, ...]
+TreePath = tuple[str | int, ...]
 
 
 def dig(tree: Any, *path: str | int, default: Any = None) -> Any:
@@ -35,7 +35,7 @@ def deep_merge(base: Mapping[str, Any], *overrides: Mapping[str, Any]) -> Tree:
     return merged
 
 
-def walk(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def walk(tree: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
     """Every node with its path, parents first."""
     yield path, tree
     if isinstance(tree, dict):
@@ -46,7 +46,7 @@ def walk(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield from walk(value, (*path, index))
 
 
-def differences(old: Any, new: Any, path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
+def differences(old: Any, new: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any, Any]]:
     """The deepest places where two trees differ, with the value on each side."""
     if old == new:
         return
@@ -60,5 +60,5 @@ def differences(old: Any, new: Any, path: Path = ()) -> Iterator[tuple[Path, Any
         yield path, old, new
 
 
-def dotted(path: Path) -> str:
+def dotted(path: TreePath) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

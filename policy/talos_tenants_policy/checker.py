@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from ipaddress import ip_network
 
 from talos_tenants.manifests.objects import Object
 from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.platform import plan_platform
 from talos_tenants.plan.stack import StackPlan
-from talos_tenants.spec.problems import Level, Problem, Refused, listing, suggestion
+from talos_tenants.spec.problems import Code, Level, Problem, Refused, listing, suggestion
 from talos_tenants.spec.references import missing_secrets
-from talos_tenants.trees import Path, Tree
-from talos_tenants_policy.claims import Ledger, claims_of
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants.trees import Tree, TreePath
+from talos_tenants_policy.claims import claims_of
+from talos_tenants_policy.ledger import Ledger
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 from talos_tenants_policy.rules import RULES
 
 
@@ -24,7 +25,7 @@ class Checker:
     def __init__(self, fleet: Fleet, day: date | None = None) -> None:
         self.fleet, self.day, self.ledger = fleet, day or today(), Ledger(fleet)
         policy, names = fleet.platform.policy, [rule.name for rule in RULES]
-        named: dict[Path, str] = {("policy", "levels", name): name for name in policy.levels}
+        named: dict[TreePath, str] = {("policy", "levels", name): name for name in policy.levels}
         named |= {("policy", "exemptions", n, "rule"): item.rule for n, item in enumerate(policy.exemptions)}
         unknown = [
             Problem(p, f"there is no such rule. {suggestion(n, names)}")
@@ -45,77 +46,77 @@ class Checker:
         # An exempt violation stays in sight.
         return "advisory" if exempt else level
 
-    def review(self, stack: str) -> Review:
-        return Review(self.fleet.platform, self.fleet.tenant(stack), self.fleet.site(stack), self.day)
+    def context_of(self, stack: str) -> RuleContext:
+        return RuleContext(self.fleet.platform, self.fleet.tenant(stack), self.fleet.site(stack), self.day)
 
-    def _run(self, stack: str, findings_of: Callable[[Rule], Iterable[Finding]]) -> Iterator[Problem]:
+    def _run(self, stack: str, findings_of: Callable[[Rule], Iterable[Violation]]) -> Iterator[Problem]:
         for rule in RULES:
             is_disabled = self.fleet.platform.policy.levels.get(rule.name) == "disabled"
             findings = [] if is_disabled else list(findings_of(rule))
             if findings and (level := self.level(rule, stack)):
-                yield from (Problem(path, message, rule.name, level) for path, message in findings)
+                yield from (Problem.of_rule(rule.name, path, message, level) for path, message in findings)
 
-    def judge_objects(self, review: Review, objects: Iterable[tuple[Path, Tree]]) -> Iterator[Problem]:
+    def judge_objects(
+        self, context: RuleContext, objects: Iterable[tuple[TreePath, Tree]]
+    ) -> Iterator[Problem]:
         placed = list(objects)
 
-        def findings(rule: Rule) -> Iterator[Finding]:
-            for path, body in placed if rule.on_object else ():
-                yield from (((*path, *more), text) for more, text in rule.on_object(review, body))  # type: ignore[misc]
+        def findings(rule: Rule) -> Iterator[Violation]:
+            if rule.on_object is None:
+                return
+            for path, body in placed:
+                for inner_path, message in rule.on_object(context, body):
+                    yield (*path, *inner_path), message
 
-        return self._run(review.site.stack, findings)
+        return self._run(context.site.stack, findings)
 
-    def judge_hand_written(self, review: Review, body: Tree) -> list[Problem]:
-        def findings(rule: Rule) -> Iterable[Finding]:
-            return rule.on_hand_written(review, self.ledger, body) if rule.on_hand_written else ()
+    def judge_hand_written(self, context: RuleContext, body: Tree) -> list[Problem]:
+        def findings(rule: Rule) -> Iterable[Violation]:
+            return rule.on_hand_written(context, self.ledger, body) if rule.on_hand_written else ()
 
-        return [*self.judge_objects(review, [((), body)]), *self._run(review.site.stack, findings)]
+        return [*self.judge_objects(context, [((), body)]), *self._run(context.site.stack, findings)]
 
     def judge_plan(self, plan: StackPlan) -> list[Problem]:
         """All that can be said of one stack alone."""
-        review = self.review(plan.site.stack)
+        context = self.context_of(plan.site.stack)
         self.ledger.record(plan.site.stack, claims_of(plan))
         objects = [(path, item.body) for path, item in plan.placed_objects() if not is_platforms(plan, item)]
         objects += [
             (pool.pool.path, item.body) for pool in plan.pools.values() for item in pool.machines.judged
         ]
         return [
-            *self.judge_objects(review, objects),
-            *self._run(plan.site.stack, lambda rule: rule.on_plan(review, plan) if rule.on_plan else ()),
+            *self.judge_objects(context, objects),
+            *self._run(plan.site.stack, lambda rule: rule.on_plan(context, plan) if rule.on_plan else ()),
         ]
 
     def judge_among_others(self, stack: str) -> list[Problem]:
-        review = self.review(stack)
-        found = self._run(stack, lambda rule: rule.on_fleet(review, self.ledger) if rule.on_fleet else ())
-        return [*found, *self._conflicts(review)]
+        context = self.context_of(stack)
+        found = self._run(stack, lambda rule: rule.on_fleet(context, self.ledger) if rule.on_fleet else ())
+        return [*found, *self._conflicts(context)]
 
-    def _conflicts(self, review: Review) -> Iterator[Problem]:
+    def _conflicts(self, context: RuleContext) -> Iterator[Problem]:
         """These cannot work whatever the platform grants, so no level or exemption lifts them."""
-        stack, claims = review.site.stack, self.ledger.of(review.site.stack)
-        for thing, path in claims.exclusive.items() if claims else ():
-            if rivals := self.ledger.rivals(review.tenant, stack, thing):
-                way_out = "Rename one" + (
-                    ", or hand it over with movedTo" if thing.startswith("the pool") else ""
-                )
-                yield Problem(path, f"{thing} is also in {listing(rivals)}. {way_out}.", "not-the-owner")
-        for cluster, site, cidr, path in claims.ranges if claims else ():
-            for other in self.fleet.stacks_of(review.tenant):
-                theirs = self.ledger.of(other) if other != stack else None
-                for its_cluster, its_site, its_cidr, _ in theirs.ranges if theirs else ():
-                    if (
-                        cluster == its_cluster
-                        and site != its_site
-                        and ip_network(cidr).overlaps(ip_network(its_cidr))
-                    ):
-                        yield Problem(
-                            path, f"{cidr} overlaps {its_cidr} of the site {its_site} in {other}. Move one."
-                        )
+        stack, claims = context.site.stack, self.ledger.of(context.site.stack)
+        if claims is None:
+            return
+        for claim in claims.exclusive:
+            if rivals := self.ledger.rivals(context.tenant, stack, claim.thing):
+                message = f"{claim.thing} is also in {listing(rivals)}. {claim.way_out}"
+                yield Problem(claim.path, message, Code.NOT_THE_OWNER)
+        for own in claims.ranges:
+            for other in self.fleet.stacks_of(context.tenant):
+                if other == stack or (theirs := self.ledger.of(other)) is None:
+                    continue
+                for clash in filter(own.clashes_with, theirs.ranges):
+                    message = (
+                        f"{own.cidr} overlaps {clash.cidr} of the site {clash.site} in {other}. Move one."
+                    )
+                    yield Problem(own.path, message)
 
     def check_alone(self, stack: str) -> tuple[StackPlan | None, list[Problem]]:
         """The plan, unless the stack has errors or is the platform's."""
         try:
             if self.fleet.is_platform_stack(stack):
-                from talos_tenants.plan.platform import plan_platform
-
                 self.ledger.record(stack, None)
                 plan_platform(self.fleet.platform, stack, self.fleet.config(stack))
                 return None, []

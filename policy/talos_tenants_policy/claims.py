@@ -2,33 +2,50 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
 
-from talos_tenants.backends.kubevirt.cluster_api import MAX_SIZE
-from talos_tenants.backends.kubevirt.instance_types import size_of
-from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.platform import TenantGrants, granted
-from talos_tenants.spec.problems import Refused
-from talos_tenants.spec.site import Site
 from talos_tenants.spec.units import quantity
-from talos_tenants.trees import Path, Tree, dig, walk
-from talos_tenants_policy.shapes import public_names, vm_spec
+from talos_tenants.trees import Tree, TreePath, dig
+from talos_tenants_policy.shapes import public_names
+
+_ADDRESS_OR_HOST = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b|(?:[-a-z0-9*]+\.){2,}[a-z]+")
 
 Usage = Counter[str]
 """Keyed as a quota is, with CPU in millicores and sizes in bytes."""
 
 
 @dataclass(frozen=True, slots=True)
+class Exclusive:
+    """What only one of a tenant's stacks may have."""
+
+    thing: str
+    path: TreePath
+    way_out: str = "Rename one."
+
+
+@dataclass(frozen=True, slots=True)
+class SiteRange:
+    cluster: str
+    site: str
+    cidr: str
+    path: TreePath
+
+    def clashes_with(self, other: "SiteRange") -> bool:
+        """Pools of one site may share a range."""
+        is_another_site = self.cluster == other.cluster and self.site != other.site
+        return is_another_site and ip_network(self.cidr).overlaps(ip_network(other.cidr))
+
+
+@dataclass(frozen=True, slots=True)
 class Claims:
     usage: Usage = field(default_factory=Counter)
-    endpoints: dict[str, Path] = field(default_factory=dict)
-    exclusive: dict[str, Path] = field(default_factory=dict)
-    """What only one of a tenant's stacks may have, in words."""
-    ranges: tuple[tuple[str, str, str, Path], ...] = ()
-    """Cluster, site, range and setting."""
+    endpoints: dict[str, TreePath] = field(default_factory=dict)
+    exclusive: tuple[Exclusive, ...] = ()
+    ranges: tuple[SiteRange, ...] = ()
 
 
 def is_granted(grants: TenantGrants, endpoint: str) -> bool:
@@ -53,150 +70,39 @@ def control_plane_usage(body: Tree) -> Usage:
     return Counter(clusters=1, cpu=total("cpu", 1000), memory=total("memory", 1))
 
 
-def vm_usage(site: Site, vm: Tree) -> Usage:
-    """For one VM that a program wrote by hand."""
-    domain = dig(vm, "template", "spec", "domain")
-    cpus = 1000
-    for part in ("cores", "sockets", "threads"):
-        cpus *= int(dig(domain, "cpu", part, default=1))
-    guest = dig(domain, "memory", "guest") or dig(domain, "resources", "requests", "memory", default=0)
-    cpu, memory = size_of(site, str(dig(vm, "instancetype", "name"))) or (cpus, int(quantity(guest)))
-    disks = [
-        size for path, size in walk(vm.get("dataVolumeTemplates")) if path[-2:] == ("requests", "storage")
-    ]
-    gpus = len(dig(domain, "devices", "gpus", default=[])) + len(
-        dig(domain, "devices", "hostDevices", default=[])
-    )
-    return Counter(nodes=1, cpu=cpu, memory=memory, disk=int(sum(map(quantity, disks))), gpus=gpus)
-
-
-def hand_written_usage(site: Site, bodies: Iterable[Tree], templates: Iterable[Tree]) -> Usage:
-    sizes = {
-        str(dig(body, "metadata", "name")): vm_usage(site, vm) for body in templates if (vm := vm_spec(body))
-    }
-    usage: Usage = Counter()
-    for body in bodies:
-        each: Usage = Counter()
-        if body["kind"] in ("KamajiControlPlane", "TenantControlPlane"):
-            usage += control_plane_usage(body)
-        elif body["kind"] in ("MachineDeployment", "MachineSet"):
-            each = sizes.get(
-                str(dig(body, "spec", "template", "spec", "infrastructureRef", "name")), Counter(nodes=1)
-            )
-        elif body["kind"] != "KubevirtMachineTemplate" and (vm := vm_spec(body)) is not None:
-            each = vm_usage(site, vm)
-        most = dig(body, "metadata", "annotations", MAX_SIZE)
-        count = max(int(most or 0), int(dig(body, "spec", "replicas", default=1)))
-        usage += Counter({key: amount * count for key, amount in each.items()})
-    return usage
+def _endpoints(cluster: ClusterPlan) -> dict[str, TreePath]:
+    endpoints: dict[str, TreePath] = {}
+    endpoint = cluster.settings.endpoint
+    # Load balancers take addresses and names from annotations too.
+    for text in endpoint.annotations.values():
+        for word in _ADDRESS_OR_HOST.findall(text):
+            endpoints[word] = ("cluster", "endpoint", "annotations")
+    if endpoint.host:
+        endpoints[endpoint.host] = ("cluster", "endpoint", "host")
+    for item in cluster.objects:
+        endpoints |= {name: ("cluster", *path) for path, name in public_names(item.body)}
+    return endpoints
 
 
 def claims_of(plan: StackPlan) -> Claims:
     usage: Usage = Counter()
-    endpoints: dict[str, Path] = {}
-    exclusive: dict[str, Path] = {}
-    ranges: list[tuple[str, str, str, Path]] = []
+    exclusive: list[Exclusive] = []
+    ranges: list[SiteRange] = []
     cluster = plan.record.name
     if plan.cluster:
-        exclusive[f"the cluster {cluster}"] = ("cluster", "name")
-        endpoint = plan.cluster.settings.endpoint
-        # Load balancers take addresses and names from annotations too.
-        for text in endpoint.annotations.values():
-            for word in re.findall(r"\b\d{1,3}(?:\.\d{1,3}){3}\b|(?:[-a-z0-9*]+\.){2,}[a-z]+", text):
-                endpoints[word] = ("cluster", "endpoint", "annotations")
-        if endpoint.host:
-            endpoints[endpoint.host] = ("cluster", "endpoint", "host")
+        exclusive.append(Exclusive(f"the cluster {cluster}", ("cluster", "name")))
         for item in plan.cluster.objects:
-            endpoints |= {name: ("cluster", *path) for path, name in public_names(item.body)}
             if item.kind == "KamajiControlPlane":
                 usage += control_plane_usage(item.body)
     for planned in plan.pools.values():
-        pool, backend, node = planned.pool, planned.backend, planned.capacity
+        pool, backend = planned.pool, planned.backend
         if pool.settings.moved_to:
             continue
-        exclusive[f"the pool {pool.full_name}"] = pool.path
-        exclusive |= {
-            f"{value} in {cluster}": (*pool.path, *path.split("."))
-            for path, value in backend.unique_values(pool)
-        }
-        ranges += [
-            (cluster, backend.site_name(pool), cidr, pool.path) for cidr in backend.address_ranges(pool)
-        ]
-        most = planned.record.max_nodes
-        if not backend.external:
-            most += pool.surge if most else 0
-            each = {
-                "nodes": 1,
-                "cpu": node.millicores,
-                "memory": node.memory,
-                "disk": node.disk,
-                "gpus": node.gpus,
-            }
-            usage += Counter({key: amount * most for key, amount in each.items()})
-        elif pool.location and not pool.owns_location:
-            usage["nodes"] += most
-    return Claims(usage, endpoints, exclusive, tuple(ranges))
-
-
-class Ledger:
-    """Plans another stack only when its claims can matter, and never twice."""
-
-    def __init__(self, fleet: Fleet) -> None:
-        self.fleet = fleet
-        self._claims: dict[str, Claims | None] = {}
-        self._endpoints: dict[str, list[str]] = {}
-        self._totals: dict[str, Usage] = {}
-        self._exclusive: dict[tuple[str, str], list[str]] = {}
-        self._read: set[str] = set()
-        self.extra: dict[str, Usage] = {}
-        """By tenant: what runs although no stack file declares it."""
-
-    def record(self, stack: str, claims: Claims | None) -> None:
-        """None for a stack whose errors hide its claims."""
-        if stack in self._claims:
-            return
-        self._claims[stack] = claims
-        if claims:
-            tenant = self.fleet.tenant(stack)
-            self._totals.setdefault(tenant, Counter()).update(claims.usage)
-            for endpoint in claims.endpoints:
-                self._endpoints.setdefault(endpoint, []).append(stack)
-            for thing in claims.exclusive:
-                self._exclusive.setdefault((tenant, thing), []).append(stack)
-
-    def of(self, stack: str) -> Claims | None:
-        if stack not in self._claims:
-            try:
-                self.record(stack, claims_of(self.fleet.plan(stack)))
-            except Refused:
-                self.record(stack, None)
-        return self._claims[stack]
-
-    def _read_tenant(self, tenant: str) -> None:
-        if tenant not in self._read:
-            self._read.add(tenant)
-            for stack in self.fleet.stacks_of(tenant):
-                self.of(stack)
-
-    def total(self, tenant: str) -> Usage:
-        self._read_tenant(tenant)
-        return self._totals.get(tenant, Counter()) + self.extra.get(tenant, Counter())
-
-    def rivals(self, tenant: str, stack: str, thing: str) -> list[str]:
-        self._read_tenant(tenant)
-        return [other for other in self._exclusive.get((tenant, thing), ()) if other != stack]
-
-    def holders(self, stack: str, endpoint: str) -> list[str]:
-        if len(self._claims) < len(self.fleet.sources):
-            for other in self._mentioning(endpoint):
-                self.of(other)
-        return [other for other in self._endpoints.get(endpoint, ()) if other != stack]
-
-    def _mentioning(self, text: str) -> Iterator[str]:
-        for tenant, grants in self.fleet.platform.tenants.items():
-            for stack in self.fleet.stacks_of(tenant) if is_granted(grants, text) else ():
-                if stack not in self._claims:
-                    content = self.fleet.sources[stack][1]()
-                    # Escapes and UTF-16 could hide the text, so such a file is read in any case.
-                    if text.encode() in content or b"\\" in content or b"\0" in content:
-                        yield stack
+        usage += Counter(backend.quota_share(pool))
+        way_out = "Rename one, or hand it over with movedTo."
+        exclusive.append(Exclusive(f"the pool {pool.full_name}", pool.path, way_out))
+        for path, value in backend.unique_values(pool):
+            exclusive.append(Exclusive(f"{value} in {cluster}", (*pool.path, *path.split("."))))
+        for cidr in backend.address_ranges(pool):
+            ranges.append(SiteRange(cluster, backend.site_name(pool), cidr, pool.path))
+    return Claims(usage, _endpoints(plan.cluster) if plan.cluster else {}, tuple(exclusive), tuple(ranges))

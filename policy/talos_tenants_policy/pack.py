@@ -4,7 +4,6 @@ They are resource rules, because stack rules run after the writes. The whole pla
 `Tenant` component, before any child exists. Every other object is judged as it comes.
 """
 
-import gc
 import json
 import threading
 from collections.abc import Mapping, Sequence
@@ -22,18 +21,18 @@ from pulumi_policy import (
 )
 from pulumi_policy.proxy import UNKNOWN_STRING_VALUE, UnknownValueError
 
-from talos_tenants.late import Computed, Slot
+from talos_tenants.deferred import Computed, Slot
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.spec.platform import PolicySettings
-from talos_tenants.spec.problems import Problem, Refused, printable
+from talos_tenants.spec.problems import Code, Problem, Refused, printable
 from talos_tenants.spec.stack import StackConfig
 from talos_tenants.trees import Tree, dig
 from talos_tenants_policy.checker import Checker
-from talos_tenants_policy.claims import hand_written_usage
+from talos_tenants_policy.hand_written import hand_written_usage
 from talos_tenants_policy.rules import RULES
 
 TENANT = "talos-tenants:index:Tenant"
-INVALID = "invalid-setting"
+INVALID = str(Code.INVALID_SETTING)
 EXEMPT = "exempt"
 
 
@@ -102,7 +101,7 @@ class Judge:
             return []
         if kind.startswith("kubernetes:helm.sh/v3:Release"):
             message = "a Helm release hides its objects from policy. Use a Chart, or cluster.addons.charts."
-            return [Problem((), message, "tenant-namespace")]
+            return [Problem.of_rule("tenant-namespace", (), message)]
         if "kind" not in props or any(
             _is_planned(body, props) for body in self.planned.get(props["kind"], ())
         ):
@@ -119,7 +118,7 @@ class Judge:
         return fleet.locate(self.stack, [*checker.judge_plan(plan), *checker.judge_among_others(self.stack)])
 
     def _judge_hand_written(self, checker: Checker, urn: str, body: Tree) -> list[Problem]:
-        review = checker.review(self.stack)
+        context = checker.context_of(self.stack)
         if UNKNOWN_STRING_VALUE in (
             body.get("spec"),
             body.get("metadata"),
@@ -127,18 +126,18 @@ class Judge:
         ):
             return []  # `up` asks again once it is known, and before it is written.
         self.hand_written[urn] = body
-        problems = checker.judge_hand_written(review, body)
+        problems = checker.judge_hand_written(context, body)
         templates = [*self.planned.get("KubevirtMachineTemplate", ()), *self.hand_written.values()]
         try:
-            usage = hand_written_usage(review.site, self.hand_written.values(), templates)
+            usage = hand_written_usage(context.site, self.hand_written.values(), templates)
         except ValueError:
             return [
                 *problems,
-                Problem((), "its size cannot be read. Write plain quantities.", "tenant-quota"),
+                Problem.of_rule("tenant-quota", (), "its size cannot be read. Write plain quantities."),
             ]
-        if usage and usage != checker.ledger.extra.get(review.tenant):
-            checker.ledger.extra[review.tenant] = usage
-            problems += [p for p in checker.judge_among_others(self.stack) if p.rule == "tenant-quota"]
+        if usage and usage != checker.ledger.extra.get(context.tenant):
+            checker.ledger.extra[context.tenant] = usage
+            problems += [p for p in checker.judge_among_others(self.stack) if p.policy_rule == "tenant-quota"]
         return [replace(problem, path=()) for problem in problems]
 
 
@@ -148,18 +147,11 @@ def serve(stacks: Path) -> None:
     settings = judge.checker.fleet.platform.policy if judge.checker else PolicySettings()
     levels = {rule.name: settings.levels.get(rule.name, rule.level) for rule in RULES}
 
-    # What is loaded by now lives until exit, so the collector need not walk it for each resource.
-    gc.freeze()
-
     def policy_of(problem: Problem) -> str:
         # A policy's level is fixed before the stack is known, so an exempt violation needs its own policy.
-        return (
-            INVALID
-            if problem.rule not in levels
-            else problem.rule
-            if problem.level == levels[problem.rule]
-            else EXEMPT
-        )
+        if problem.rule not in levels:
+            return INVALID
+        return problem.rule if problem.level == levels[problem.rule] else EXEMPT
 
     def policy(name: str, description: str, level: str) -> Policy:
         def validate(args: ResourceValidationArgs, report: ReportViolation) -> None:

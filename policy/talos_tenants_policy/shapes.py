@@ -7,16 +7,16 @@ from talos_tenants.manifests import gateway
 from talos_tenants.manifests.objects import CLASS
 from talos_tenants.manifests.placement import FIELDS, placement_of
 from talos_tenants.spec.site import Site
-from talos_tenants.trees import Path, Tree, compact, dig
+from talos_tenants.trees import Tree, TreePath, compact, dig
 
 KUBEVIRT = "kubevirt-talos"
-_VM_SPECS: dict[str, Path] = {
+_VM_SPECS: dict[str, TreePath] = {
     "KubevirtMachineTemplate": ("spec", "template", "spec", "virtualMachineTemplate", "spec"),
     "KubevirtMachine": ("spec", "virtualMachineTemplate", "spec"),
     "VirtualMachine": ("spec",),
     "VirtualMachinePool": ("spec", "virtualMachineTemplate", "spec"),
 }
-_CONTROL_PLANES: dict[str, Path] = {
+_CONTROL_PLANES: dict[str, TreePath] = {
     "KamajiControlPlane": ("spec", "deployment"),
     "TenantControlPlane": ("spec", "controlPlane", "deployment"),
 }
@@ -31,7 +31,7 @@ def vm_spec(body: Tree) -> Tree | None:
     return dict(dig(body, "spec", default={})) if kind == "VirtualMachineInstanceReplicaSet" else None
 
 
-def placed(body: Tree) -> Iterator[tuple[Path, str | None, Tree]]:
+def placed(body: Tree) -> Iterator[tuple[TreePath, str | None, Tree]]:
     """For a control plane or a VM: its class's setting, the class that it names, and its placement."""
     if (kind := body.get("kind", "")) in _CONTROL_PLANES:
         setting, pod = "controlPlane", dig(body, *_CONTROL_PLANES[kind])
@@ -66,7 +66,7 @@ def _same(wanted: Any, found: Any) -> bool:
     return bool(wanted == found)
 
 
-def _gateway_api_names(body: Tree) -> Iterator[tuple[Path, str]]:
+def _gateway_api_names(body: Tree) -> Iterator[tuple[TreePath, str]]:
     """What names no host takes every host of its listener or address."""
     spec = body.get("spec")
     if str(body.get("kind")).endswith("Route"):
@@ -80,7 +80,7 @@ def _gateway_api_names(body: Tree) -> Iterator[tuple[Path, str]]:
             yield (), str(value)
 
 
-def public_names(body: Tree) -> Iterator[tuple[Path, str]]:
+def public_names(body: Tree) -> Iterator[tuple[TreePath, str]]:
     """The hosts and addresses that an object would take on the management cluster."""
     kind, spec = body.get("kind"), body.get("spec")
     if kind == "KamajiControlPlane":

@@ -1,3 +1,3 @@
-from talos_tenants_cli.main import main
+from talos_tenants_cli.main import run
 
-main()
+run()

@@ -1,14 +1,16 @@
 """The entry point. A command's module is imported only when it is run, which keeps start-up short."""
 
+import gc
 import os
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
 from talos_tenants.spec.problems import Refused, printable
-from talos_tenants.startup import import_for_good
 
+_ALLOCATIONS_PER_COLLECTION = 100_000
 COMMANDS = [
     "init",
     "new",
@@ -35,7 +37,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = import_for_good(
+        module = import_module(
             f"talos_tenants_cli.commands.{'import_release' if cmd_name == 'import' else cmd_name}"
         )
         command: click.Command = module.command
@@ -60,3 +62,10 @@ def main() -> None:
 
     Exit status 0 is success, 1 a refusal and 2 wrong usage.
     """
+
+
+def run() -> None:
+    """As a process of its own, which may tune the collector."""
+    # Plans are many small objects with no cycles. At the default, collecting takes a fifth of a run.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    main()

@@ -1,21 +1,15 @@
 """Options that most commands share, and how they find their stacks."""
 
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import click
 
 from talos_tenants.plan.fleet import Fleet, platform_path, stack_name
 from talos_tenants.spec.problems import refuse, suggestion
-
-if TYPE_CHECKING:
-    from talos_tenants.live.deployed import Deployed
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -78,27 +72,6 @@ def with_folder(function: Callable[..., None]) -> Callable[..., None]:
 
 def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option("--format", "form", type=click.Choice(formats), default=formats[0], show_default=True)
-
-
-def progress(items: Sequence[T], doing: str) -> Iterable[T]:
-    """A bar on a terminal, for work long enough to want one."""
-    if len(items) < 50 or not sys.stderr.isatty():
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, doing, console=Console(stderr=True), transient=True)
-
-
-def connect(fleet: Fleet, stack: str) -> "Deployed":
-    from talos_tenants.live.client import Api
-    from talos_tenants.live.deployed import Deployed
-    from talos_tenants.live.preflight import check_namespace
-
-    site = fleet.site(stack)
-    deployed = Deployed(Api.connect(fleet.platform.context_of(site.management_name)), site)
-    check_namespace(deployed)
-    return deployed
 
 
 def counted(count: int, noun: str) -> str:

@@ -11,21 +11,21 @@ SECRETS = ("bootstrap-token", "machine-token", "signer", "ca", "seed")
 
 
 @dataclass(frozen=True)
-class Step:
+class RotationStep:
     edit: Tree
     """Merged into `pki`. None removes a key."""
     effect: str
     is_last: bool = True
 
 
-def next_step(pki: PkiSettings, secret: str, today: date, adopted_token_id: str | None) -> Step:
+def next_step(pki: PkiSettings, secret: str, today: date, adopted_token_id: str | None) -> RotationStep:
     counters = pki.generations
     retire = (
         {"retiredTokenIds": sorted({*pki.retired_token_ids, adopted_token_id})} if adopted_token_id else {}
     )
     if secret == "bootstrap-token":
         if pki.keep_previous_bootstrap_token:
-            return Step(
+            return RotationStep(
                 {"keepPreviousBootstrapToken": None, **retire},
                 "The previous token expires. No node is replaced.",
             )
@@ -33,7 +33,7 @@ def next_step(pki: PkiSettings, secret: str, today: date, adopted_token_id: str 
             "generations": {"bootstrapToken": counters.bootstrap_token + 1},
             "keepPreviousBootstrapToken": True,
         }
-        return Step(
+        return RotationStep(
             edit, "Every pool rolls onto a new token, while the previous one stays valid.", is_last=False
         )
     if secret == "machine-token":
@@ -41,25 +41,25 @@ def next_step(pki: PkiSettings, secret: str, today: date, adopted_token_id: str 
             "The signer takes one token, so apply every joining stack at once too: "
             "an old node that reboots has no Talos API."
         )
-        return Step(
+        return RotationStep(
             {"generations": {"machineToken": counters.machine_token + 1}}, f"Every pool rolls. {effect}"
         )
     if secret == "signer":
         edit = {"generations": {"signer": counters.signer + 1}, "signerIssuedOn": today.isoformat()}
-        return Step(
+        return RotationStep(
             edit, "The control plane's pods restart with a new key and certificate. No node is replaced."
         )
 
     rotation = pki.rotation
     if rotation is None:
         edit = {"rotation": {"of": secret, "stage": "trust", "issuedOn": today.isoformat()}}
-        return Step(
+        return RotationStep(
             edit, "Stage 1 of 3: every pool rolls, to trust the next CA beside this one.", is_last=False
         )
     if rotation.of != secret:
         raise refuse(f"a rotation of the {rotation.of} is under way. Finish that first.")
     if rotation.stage == "trust":
-        return Step(
+        return RotationStep(
             {"rotation": {"stage": "issue"}},
             "Stage 2 of 3: the next CA signs. No node is replaced.",
             is_last=False,
@@ -77,4 +77,4 @@ def next_step(pki: PkiSettings, secret: str, today: date, adopted_token_id: str 
             "bootstrapToken": counters.bootstrap_token + 1,
         }
         edit |= {"source": None, "keepPreviousBootstrapToken": None, **retire}
-    return Step(edit, "Stage 3 of 3: every pool rolls, and the old CA is no longer trusted.")
+    return RotationStep(edit, "Stage 3 of 3: every pool rolls, and the old CA is no longer trusted.")

@@ -10,7 +10,7 @@ from talos_tenants.spec import units
 from talos_tenants.spec.fields import Model
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.stack import SEEDS, StackSettings
-from talos_tenants.spec.yaml_file import PREFIX
+from talos_tenants.spec.yaml_file import CONFIG_PREFIX
 from talos_tenants.trees import Tree
 
 _SPELLINGS: dict[str, Callable[[int], str]] = {
@@ -56,8 +56,10 @@ def stack_schema() -> Tree:
     }
     config = {
         "type": "object",
-        "properties": {prefix + key: value for key, value in settings.items() for prefix in (PREFIX, "")},
-        "patternProperties": {f"^(?!{PREFIX})[^:]+:": {}},
+        "properties": {
+            prefix + key: value for key, value in settings.items() for prefix in (CONFIG_PREFIX, "")
+        },
+        "patternProperties": {f"^(?!{CONFIG_PREFIX})[^:]+:": {}},
         "additionalProperties": False,
     }
     own: Tree = {key: {} for key in ("environment", "secretsprovider", "encryptedkey", "encryptionsalt")}

@@ -8,11 +8,11 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from talos_tenants.spec.yaml_file import PREFIX
+from talos_tenants.spec.yaml_file import CONFIG_PREFIX
 
 
 def config_key(config: Any, name: str) -> str:
-    return name if name in config else PREFIX + name
+    return name if name in config else CONFIG_PREFIX + name
 
 
 def edit_config(path: Path, edit: Callable[[Any], None], check: Callable[[bytes], None]) -> None:

@@ -9,10 +9,10 @@ import pytest
 from support.files import REMOVE, SEED, actions, shared, sysctl
 from support.project import eventually
 from support.stacks import RENDERS
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.client import Api, ApiError, secret_data
+from talos_tenants.manifests.api_versions import KUBEADM_BOOTSTRAP
 from talos_tenants.manifests.objects import bare
-from talos_tenants.manifests.profiles import KUBEADM_BOOTSTRAP
 from talos_tenants.talos import certificates
 from talos_tenants.trees import dig
 from talos_tenants.yaml_text import dump, dump_all, load_all

@@ -13,7 +13,7 @@ from support.files import SMALL
 from support.project import eventually
 from support.stacks import OIDC
 from support.web import serving
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 from talos_tenants_cli.sandbox.api_server import ApiServer
 from talos_tenants_cli.sandbox.authority import write_certificates
 

@@ -10,8 +10,8 @@ from support.files import EXAMPLES, REMOVE, SEED, SMALL, example, read, sysctl
 from support.project import eventually
 from support.stacks import EVERYTHING, HYBRID
 from support.web import serving
+from talos_tenants.encoding import b64
 from talos_tenants.engine.sweeper import SweeperProvider
-from talos_tenants.late import b64
 from talos_tenants.live.client import secret_data
 from talos_tenants.manifests.objects import bare
 from talos_tenants.yaml_text import load_all

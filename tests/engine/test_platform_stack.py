@@ -6,7 +6,7 @@ import pytest
 
 from support.files import JOINING, SMALL
 from support.stacks import EVERYTHING, GATEWAY
-from talos_tenants.live.client import plural
+from talos_tenants.views.objects import plural
 from talos_tenants.yaml_text import dump, load_all
 from talos_tenants_cli.sandbox.furniture import named_objects
 from talos_tenants_cli.sandbox.settings import Settings

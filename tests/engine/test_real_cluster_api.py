@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from support.files import JOINING, REMOVE, SMALL, sysctl
 from support.project import eventually
 from support.stacks import EVERYTHING
-from talos_tenants.late import unb64
+from talos_tenants.encoding import unb64
 from talos_tenants.live.client import secret_data
 from talos_tenants.trees import dig
 from talos_tenants.yaml_text import load_all

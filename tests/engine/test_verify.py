@@ -31,14 +31,14 @@ from support.verified import (
     kubeconfig_for,
     put,
 )
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.client import NAMESPACE, SECRET, SERVICE
+from talos_tenants.manifests.api_versions import FLUX_HELM, RBAC
 from talos_tenants.manifests.objects import bare
-from talos_tenants.manifests.profiles import FLUX_HELM, RBAC
 from talos_tenants.manifests.rbac import named, rule
 from talos_tenants.manifests.sources import PROBE
-from talos_tenants.plan.platform import deployer_rules
-from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.plan.deployer import deployer_rules
+from talos_tenants.records import ClusterRecord
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.verify import load_balancer
 from talos_tenants_cli.verify import waiting as waits
@@ -102,7 +102,7 @@ def wait_for_rights(api, user):
 
 def forbid_writes(cluster):
     binding = {"roleRef": named("ClusterRole", "looker"), "subjects": [named("User", "looker")]}
-    cluster.tenant.apply(bare(RBAC, "ClusterRole", "looker", rules=[rule("*", "*", "get list")]))
+    cluster.tenant.apply(bare(RBAC, "ClusterRole", "looker", rules=[rule("*", ["*"], ["get", "list"])]))
     cluster.tenant.apply(bare(RBAC, "ClusterRoleBinding", "looker", **binding))
     cluster.write_admin_kubeconfig(kubeconfig_for(cluster.servers["tenant"], STACK, "CN=looker"))
     wait_for_rights(cluster.tenant, "looker")
@@ -120,8 +120,10 @@ def account(cluster, tmp_path, name, rules):
 
 def without_forwarding(cluster, tmp_path):
     groups = ("apps", "cluster.x-k8s.io", "helm.toolkit.fluxcd.io", "controlplane.cluster.x-k8s.io")
-    rules = [rule("", "secrets services configmaps pods", "get list")]
-    return account(cluster, tmp_path, "reader", rules + [rule(group, "*", "get list") for group in groups])
+    rules = [rule("", ["secrets", "services", "configmaps", "pods"], ["get", "list"])]
+    return account(
+        cluster, tmp_path, "reader", rules + [rule(group, ["*"], ["get", "list"]) for group in groups]
+    )
 
 
 @contextmanager

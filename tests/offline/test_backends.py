@@ -10,9 +10,10 @@ from support.docs import blocks
 from support.files import REMOVE, edited, sysctl
 from support.stacks import EXPOSED, POOLS
 from support.talos import assert_valid, values_of
-from talos_tenants.backends import registry
-from talos_tenants.late import fill, is_secret, slots, unb64
+from talos_tenants.deferred import fill, is_secret, slots
+from talos_tenants.encoding import unb64
 from talos_tenants.manifests.external_workers import PROTECTED
+from talos_tenants.spec import backend_plugins
 from talos_tenants.trees import dig
 from talos_tenants.yaml_text import load_all
 from talos_tenants_cli.schemas import stack_schema
@@ -60,7 +61,7 @@ def configs_as_machines_read_them(plan):
 @pytest.fixture(params=[*POOLS, "lab-talos"])
 def config(request, files, monkeypatch):
     if request.param == "lab-talos":
-        monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+        monkeypatch.setattr(backend_plugins, "loaded", dict(backend_plugins.loaded))
         (source,) = blocks("docs/backend-contract.md", "python")
         exec(source, {"__name__": "lab"})
         files.edit_platform({"tenants.acme.backends.lab-talos": {}})

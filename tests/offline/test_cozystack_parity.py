@@ -7,7 +7,7 @@ import pytest
 from support.files import ROOT, shared
 from support.stacks import RENDERS
 from talos_tenants.backends.kubevirt.instance_types import COMMON
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 from talos_tenants.spec.units import parse_bytes, quantity
 from talos_tenants.trees import differences, dig, dotted
 from talos_tenants.yaml_text import dump, load_all

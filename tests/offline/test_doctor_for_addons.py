@@ -4,7 +4,7 @@ import pytest
 
 from support.files import PLATFORM, edited
 from support.stacks import GATEWAY
-from talos_tenants.live.fitness import Examination
+from talos_tenants.live.doctor import Examination
 from talos_tenants.spec.platform import PlatformFile
 
 WITH_GATEWAY = {"managementClusters.dc1.gateway": GATEWAY}

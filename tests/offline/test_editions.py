@@ -5,8 +5,8 @@ import json
 import pytest
 
 from support.files import JOINING, REMOVE, SMALL
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.problems import Refused
-from talos_tenants.spec.records import ClusterRecord
 
 SERVER = "cluster.controlPlane.apiServer"
 OLD = {"cluster.edition": REMOVE}

@@ -4,8 +4,8 @@ import pytest
 
 from support.files import NVIDIA, SMALL, VM, edited
 from support.stacks import CHART, RANGE, bodies, warned_of
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.problems import Refused
-from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.trees import dig
 
 GPU_POOL = {

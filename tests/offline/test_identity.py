@@ -15,7 +15,7 @@ import pytest
 
 from support.files import ROOT, SEED
 from support.talos import NAMES, identity
-from talos_tenants.late import digest
+from talos_tenants.encoding import digest
 from talos_tenants.talos import certificates
 from talos_tenants.talos.certificates import KeyPair, key_fingerprints
 from talos_tenants.talos.derive import Root

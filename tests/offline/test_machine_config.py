@@ -7,7 +7,7 @@ import pytest
 from support.files import EXAMPLES, SMALL
 from support.stacks import EVERYTHING
 from support.talos import assert_all_valid, talosctl, values_of
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.talos.patches import PatchError, apply_patch
 from talos_tenants.yaml_text import dump, dump_all, load_all

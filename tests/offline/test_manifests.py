@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 
 from support.files import LOAD_BALANCER, REMOVE, SMALL, edited
 from support.stacks import EVERYTHING, HYBRID, OIDC, ON_BOTH_PROFILES, bodies
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 from talos_tenants.trees import dig, walk
 from talos_tenants.yaml_text import load_all
 
@@ -68,7 +68,7 @@ def test_values_merge_over_ours_and_dns_follows_the_service_range(files, stack):
     edits = {"cluster.network.serviceCidr": "10.20.0.0/20", "cluster.addons.cilium.values": {"MTU": 1300}}
     plan = files.plan(SMALL, edits, stack)
     cilium, coredns = (bodies(plan, "HelmRelease")[name]["spec"]["values"] for name in ("cilium", "coredns"))
-    if plan.site.is_cozystack:
+    if plan.record.profile == "cozystack":
         cilium, coredns = cilium["cilium"], coredns["coredns"]
     assert (cilium["MTU"], cilium["routingMode"]) == (1300, "tunnel")
     assert coredns["service"]["clusterIP"] == "10.20.0.10"

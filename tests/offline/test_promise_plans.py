@@ -5,8 +5,9 @@ import pytest
 from support.golden import FOLDER, assert_matches_golden, changed_lines
 from support.promise import STACKS, recorded
 from support.talos import values_of
-from talos_tenants.backends.kubevirt import fingerprint
-from talos_tenants.late import digest, fill
+from talos_tenants.backends.cluster_api.templates import fingerprint
+from talos_tenants.deferred import fill
+from talos_tenants.encoding import digest
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.yaml_text import dump_all
 
@@ -23,7 +24,7 @@ def frozen_facts(plan):
         facts[f"{name}: machines"] = digest(fill(pool.machines.spec), 64)
         facts[f"{name}: cloud resources"] = [f"{item.type} {item.key}" for item in pool.machines.cloud]
         if "vm" in pool.machines.spec:
-            facts[f"{name}: pin"] = fingerprint(pool.pool, pool.machines.spec["vm"], pool.configs[""])
+            facts[f"{name}: pin"] = fingerprint(pool.node_inputs)
         for host, documents in pool.configs.items():
             facts[f"{name}: config {host}".strip()] = digest(dump_all(fill(documents, values)), 64)
     return facts

@@ -8,8 +8,8 @@ import pytest
 
 from support.files import LOAD_BALANCER, PLATFORM, ROOT, SMALL, edited
 from support.stacks import POOLS
+from talos_tenants.encoding import unb64
 from talos_tenants.engine import cloud
-from talos_tenants.late import unb64
 from talos_tenants.yaml_text import load_all
 
 

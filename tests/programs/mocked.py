@@ -7,7 +7,7 @@ import sys
 import pulumi
 
 from talos_tenants import NodePool, TalosPKI, TenantControlPlane
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 
 KUBECONFIG = {"clusters": [{"cluster": {"server": "https://a", "certificate-authority-data": b64("a CA")}}]}
 OUTPUTS = {

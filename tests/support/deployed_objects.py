@@ -3,11 +3,11 @@
 from support.kubelet import node
 from support.tenant_stand_ins import RUNNING
 from talos_tenants.backends.cloud import group_of
-from talos_tenants.late import fill
-from talos_tenants.live.client import plural
+from talos_tenants.deferred import fill
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
 from talos_tenants.manifests.objects import CAPI_CLUSTER, CAPI_DEPLOYMENT, POOL, bare
 from talos_tenants.trees import dig
+from talos_tenants.views.objects import plural
 
 READY = {"conditions": [{"type": "Ready", "status": "True"}], "observedGeneration": 1}
 CAPI = "cluster.x-k8s.io/v1beta2"

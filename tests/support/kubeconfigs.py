@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from support.loopback_cluster import AUTHORITY, ApiServer, running
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.client import NAMESPACE, Api
 from talos_tenants.spec.problems import Refused
 from talos_tenants.yaml_text import dump

@@ -11,20 +11,20 @@ from contextlib import suppress
 import psutil
 
 from support.files import PLATFORM, ROOT, SEED, SMALL, Files, edited
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 from talos_tenants.live.client import NAMESPACE
 from talos_tenants.manifests import kamaji
-from talos_tenants.manifests.gateway import GATEWAY_API
-from talos_tenants.manifests.objects import bare
-from talos_tenants.manifests.profiles import (
+from talos_tenants.manifests.api_versions import (
     CDI,
     FLUX_HELM,
     FLUX_SOURCE,
-    INFRASTRUCTURE,
-    PROFILES,
+    KUBEVIRT_PROVIDER,
     RBAC,
     TALOS_BOOTSTRAP,
 )
+from talos_tenants.manifests.gateway import GATEWAY_API
+from talos_tenants.manifests.objects import bare
+from talos_tenants.manifests.profiles import PROFILES
 from talos_tenants.trees import dig, walk
 from talos_tenants.yaml_text import load_all
 from talos_tenants_cli.sandbox.settings import Settings
@@ -78,7 +78,7 @@ class Project(Files):
             profile.cluster_api: "Cluster MachineDeployment MachineSet Machine MachineHealthCheck",
             profile.addons_api: "ClusterResourceSet",
             profile.control_plane_api: "KamajiControlPlane",
-            INFRASTRUCTURE: "KubevirtCluster KubevirtMachineTemplate KubevirtMachine",
+            KUBEVIRT_PROVIDER: "KubevirtCluster KubevirtMachineTemplate KubevirtMachine",
             TALOS_BOOTSTRAP: "TalosConfigTemplate",
             GATEWAY_API: "HTTPRoute TLSRoute",
             CDI: "DataVolume",

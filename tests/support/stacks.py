@@ -3,7 +3,7 @@
 import pytest
 
 from support.files import LOAD_BALANCER, NVIDIA, SMALL, VM, edited
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 
 ADDONS = [
     "certManager",
@@ -106,7 +106,7 @@ def release(plan, name):
 def chart_values(plan, name):
     """Without Cozystack's wrapper key."""
     values = release(plan, name).get("values", {})
-    return values.get(name, values) if plan.site.is_cozystack else values
+    return values.get(name, values) if plan.record.profile == "cozystack" else values
 
 
 def warned_of(plan):

@@ -4,7 +4,7 @@ import subprocess
 from datetime import date
 
 from support.files import SEED
-from talos_tenants.late import fill, slots
+from talos_tenants.deferred import fill, slots
 from talos_tenants.spec.pki import PkiSettings
 from talos_tenants.talos import certificates
 from talos_tenants.talos.secrets import derive_identity

@@ -7,7 +7,7 @@ from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 
 from support.project import eventually
-from talos_tenants.late import unb64
+from talos_tenants.encoding import unb64
 from talos_tenants.live.client import POD, ApiError
 from talos_tenants.manifests.objects import bare
 from talos_tenants.trees import dig

@@ -20,7 +20,7 @@ from support.listeners import listening, relay
 from support.project import eventually
 from support.signer import stand_in_signer
 from support.tenant_stand_ins import NODE, POD, VOLUME, StandIns, give_address
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SECRET, SERVICE, ApiError
 from talos_tenants.manifests.objects import RECORD, bare
 from talos_tenants.spec.pki import PkiSettings

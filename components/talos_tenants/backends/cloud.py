@@ -2,18 +2,20 @@
 
 import base64
 import gzip
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from talos_tenants.backends.contract import Backend, Configs, Pool
-from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Arch, BackendSettings, Image
-from talos_tenants.late import Computed, Text, digest, fill
+from talos_tenants.backends.contract import WHOLE_POOL, Backend, Configs, Pool
+from talos_tenants.deferred import Computed, DeferredText, fill
+from talos_tenants.encoding import digest
 from talos_tenants.manifests.api_server import admin_kubeconfig
 from talos_tenants.manifests.autoscaler import autoscaler
-from talos_tenants.manifests.objects import EXTERNAL, Object, Stage, Stamp
-from talos_tenants.manifests.workloads import KUBECONFIG_KEY
+from talos_tenants.manifests.objects import EXTERNAL, Object, ObjectMaker, Stage
+from talos_tenants.manifests.workloads import KUBECONFIG_KEY, mount, secret_volume
+from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Arch, BackendSettings, Image
 from talos_tenants.spec.fields import REQUIRED, Bytes, Name, Token, setting
 from talos_tenants.spec.problems import Problem, refuse
 from talos_tenants.spec.units import GI, format_seconds
@@ -38,7 +40,7 @@ class SizedDiskSettings(CloudSettings):
     @property
     def disk_gib(self) -> int:
         """Rounded up."""
-        return -(-self.disk_size // GI)
+        return math.ceil(self.disk_size / GI)
 
 
 C = TypeVar("C", bound=CloudSettings)
@@ -50,7 +52,7 @@ class Driver:
 
     args: Sequence[str]
     env: Sequence[Tree] = ()
-    files: Mapping[str, Text] | None = None
+    files: Mapping[str, DeferredText] | None = None
     """Mounted at `FILES`."""
     mounts_credentials: bool = False
     """Whether the location's Secret is mounted at `CREDENTIALS`."""
@@ -69,8 +71,13 @@ def group_of(pool: Pool[Any]) -> str:
     return group_name(pool.site.namespace, pool.cluster.name, pool.name)
 
 
+def nodes_flag(pool: Pool[Any], group: str) -> str:
+    fewest, most = pool.bounds
+    return f"--nodes={fewest}:{most}:{group}"
+
+
 def node_labels(configs: Configs) -> dict[str, str]:
-    return dict(sorted(fill(dig(configs[""][0], "machine", "nodeLabels", default={})).items()))
+    return dict(sorted(fill(dig(configs[WHOLE_POOL][0], "machine", "nodeLabels", default={})).items()))
 
 
 def node_taints(pool: Pool[Any]) -> dict[str, str]:
@@ -134,7 +141,7 @@ class CloudBackend(Backend[C]):
             )
 
     def check_configs(self, pool: Pool[C], configs: Configs) -> Iterator[Problem]:
-        size = self.stored_size(dump_all(fill(configs[""]))) + SECRETS_ALLOWANCE
+        size = self.stored_size(dump_all(fill(configs[WHOLE_POOL]))) + SECRETS_ALLOWANCE
         if size > self.user_data_limit:
             yield pool.problem("talos", self._too_large(size))
 
@@ -152,20 +159,20 @@ class CloudBackend(Backend[C]):
         """What counts against the cloud's limit."""
         return len(config.encode())
 
-    def delivered_configs(self, pool: Pool[C], configs: Configs) -> Mapping[str, Text]:
+    def delivered_configs(self, pool: Pool[C], configs: Configs) -> Mapping[str, DeferredText]:
         def within_limit(documents: Any) -> str:
             # Offline, the size of a user's secrets is unknown.
             if (size := self.stored_size(text := dump_all(documents))) > self.user_data_limit:
                 raise refuse(self._too_large(size), (*pool.path, "talos"))
             return self.encode(text)
 
-        return {"": Computed(configs[""], within_limit, preview=dump_all)}
+        return {WHOLE_POOL: Computed(configs[WHOLE_POOL], within_limit, preview=dump_all)}
 
     def config_layers(self, pool: Pool[C]) -> dict[str, Tree]:
         # The Talos cloud controller then sets the provider id that the autoscaler matches machines by.
         kubelet = {"extraArgs": {"cloud-provider": "external", "rotate-server-certificates": "true"}}
         layer = external_layer(pool, "cloud", pool.backend.location, list(self.address_ranges(pool)))
-        return {"": deep_merge(layer, {"machine": {"kubelet": kubelet}})}
+        return {WHOLE_POOL: deep_merge(layer, {"machine": {"kubelet": kubelet}})}
 
     def is_autoscaled(self, pool: Pool[C]) -> bool:
         return pool.settings.autoscaling is not None
@@ -189,33 +196,34 @@ class CloudBackend(Backend[C]):
         first, driver = pools[0][0], self.driver(pools)
         assert first.credentials
         namespace, secret = first.credentials
-        stamp, key = Stamp(first.site, first.cluster.name), f"autoscaler-{self.provider}-{account}"
+        maker, key = ObjectMaker(first.site, first.cluster.name), f"autoscaler-{self.provider}-{account}"
         name, objects = f"{first.cluster.name[:32]}-{key}", []
         files = dict(driver.files or {})
         if namespace != first.site.namespace:
             # The tenant's kubeconfig goes to the platform's credentials, and never the reverse.
             files[KUBECONFIG_KEY] = admin_kubeconfig(f"https://{first.cluster.service_name}:6443")
-        volumes = {FILES: name} if files else {}
+        mounts, volumes = [], []
         if files:
-            objects.append(Object(key, stamp.secret(name, files, namespace=namespace), Stage.INPUTS))
+            mounts.append(mount("autoscaler", FILES))
+            volumes.append(secret_volume("autoscaler", name))
+            objects.append(Object(key, maker.secret(name, files, namespace=namespace), Stage.INPUTS))
         if driver.mounts_credentials:
-            volumes[CREDENTIALS] = secret
+            mounts.append(mount("cloud-credentials", CREDENTIALS))
+            volumes.append(secret_volume("cloud-credentials", secret))
         timeouts = [
             pool.settings.autoscaling.provision_timeout for pool, _ in pools if pool.settings.autoscaling
         ]
         args = [f"--cloud-provider={self.provider}", *driver.args]
         return objects + autoscaler(
-            stamp,
+            maker,
             first.cluster,
             key,
             name,
             f"cluster-{key}",
             [*args, f"--max-node-provision-time={format_seconds(max(timeouts, default=1800))}"],
             env=driver.env,
-            mounts=[{"name": path[5:], "mountPath": path, "readOnly": True} for path in volumes],
-            volumes=[
-                {"name": path[5:], "secret": {"secretName": source}} for path, source in volumes.items()
-            ],
+            mounts=mounts,
+            volumes=volumes,
             inputs=driver.files,
             namespace=namespace,
             kubeconfig_secret=name if KUBECONFIG_KEY in files else None,

@@ -1,120 +1,32 @@
-"""What a backend must say about its nodes. It is pure: resources are returned as data."""
+"""What a backend must say about its nodes. It returns resources as data, and reads only what it is handed."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from talos_tenants.backends.models import BackendSettings, Grant, Location
-from talos_tenants.late import Text
-from talos_tenants.manifests.objects import POOL, Object, Stamp
-from talos_tenants.spec.pool import PoolSettings
+from talos_tenants.backends.health import machine_deployment_health, unwatched_health
+from talos_tenants.backends.machines import CloudResource, Machines, Ref
+from talos_tenants.backends.pool import WHOLE_POOL, Configs, Pool
+from talos_tenants.deferred import DeferredText
+from talos_tenants.manifests.objects import Object
+from talos_tenants.records import PoolRecord
+from talos_tenants.spec.backend import BackendSettings, Grant
+from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.records import ClusterRecord, PoolRecord
-from talos_tenants.spec.site import Site
-from talos_tenants.spec.talos import Layered
-from talos_tenants.talos.patches import Documents
 from talos_tenants.talos.reservations import Capacity
-from talos_tenants.talos.schematic import Schematic
-from talos_tenants.trees import Path, Tree
+from talos_tenants.trees import Tree, TreePath
+from talos_tenants.views.objects import Kind, NamespaceReader, ObjectView
+from talos_tenants.views.reports import Diagnosis, PartHealth
+
+__all__ = ["WHOLE_POOL", "Backend", "CloudResource", "Configs", "Machines", "Pool", "Ref", "Replacement"]
 
 S = TypeVar("S", bound=BackendSettings)
 Replacement = Literal["rolling", "new-machines", "by-hand"]
-Configs = dict[str, Documents]
-"""Machine configs by host, or under the empty name where a pool shares one."""
-
-
-@dataclass(frozen=True)
-class Pool(Generic[S]):
-    """A pool with every inherited setting worked out."""
-
-    name: str
-    site: Site
-    cluster: ClusterRecord
-    settings: PoolSettings
-    backend: S
-    talos: Layered
-    schematic: Schematic
-    kubernetes_version: str
-    location: Location | None = None
-    owns_location: bool = False
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.cluster.name}-{self.name}"
-
-    @property
-    def path(self) -> Path:
-        return ("nodePools", self.name)
-
-    @property
-    def bounds(self) -> tuple[int, int]:
-        scaling, replicas = self.settings.autoscaling, self.settings.replicas or 0
-        return (scaling.min, scaling.max) if scaling else (replicas, replicas)
-
-    @property
-    def surge(self) -> int:
-        surge = self.settings.rollout.max_surge
-        return surge if isinstance(surge, int) else math.ceil(self.bounds[1] * int(surge[:-1]) / 100)
-
-    @property
-    def labels(self) -> dict[str, str]:
-        return {
-            **self.settings.labels,
-            **{f"node-role.kubernetes.io/{role}": "" for role in self.settings.roles},
-        }
-
-    @property
-    def credentials(self) -> tuple[str, str] | None:
-        """The namespace and name of the location's Secret."""
-        if self.location is None:
-            return None
-        return (
-            self.location.credentials.namespace or self.site.namespace,
-            self.location.credentials.secret_name,
-        )
-
-    def stamp(self) -> Stamp:
-        stamp = Stamp(self.site, self.cluster.name, self.settings.moved_to)
-        stamp.labels[POOL] = self.name
-        return stamp
-
-    def problem(self, path: str, message: str) -> Problem:
-        return Problem((*self.path, *path.split(".")), message)
-
-
-@dataclass(frozen=True, slots=True)
-class Ref:
-    """An output of an earlier cloud resource of the same pool."""
-
-    key: str
-    attribute: str
-
-
-@dataclass(frozen=True)
-class CloudResource:
-    """A resource of a typed Pulumi SDK. One with the key `provider` serves those after it."""
-
-    key: str
-    type: str
-    """The class's dotted path, like `pulumi_aws.ec2.LaunchTemplate`."""
-    args: Tree
-    ignore_changes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Machines:
-    """What a backend makes for one pool."""
-
-    spec: Tree
-    """All that a node sees beside its config. A change to it replaces nodes, or reaches new ones."""
-    objects: Sequence[Object] = ()
-    images: Sequence[Object] = ()
-    cloud: Sequence[CloudResource] = ()
-    outputs: Tree = field(default_factory=dict)
-    judged: Sequence[Object] = ()
-    """Not applied, but shown to policy in place of an adopted object."""
+_HOW_A_CHANGE_ARRIVES = {
+    "new-machines": "a change reaches new machines only",
+    "by-hand": "a change reaches a host when its config is applied again",
+}
 
 
 class Backend(ABC, Generic[S]):
@@ -124,6 +36,8 @@ class Backend(ABC, Generic[S]):
     location: ClassVar[Any] = None
     """The model of its locations, if it has any. Its settings then have a `location` field."""
     grant: ClassVar[Any] = Grant
+    provider_name: ClassVar[str] = "this backend's provider"
+    """What `doctor` says to install when one of `written_kinds` is missing."""
     replacement: ClassVar[Replacement]
     external: ClassVar[bool] = True
     """Whether its nodes run outside the management cluster."""
@@ -168,13 +82,76 @@ class Backend(ABC, Generic[S]):
     def machines(self, pool: Pool[S], configs: Configs) -> Machines: ...
 
     @abstractmethod
-    def delivered_configs(self, pool: Pool[S], configs: Configs) -> Mapping[str, Text]:
+    def delivered_configs(self, pool: Pool[S], configs: Configs) -> Mapping[str, DeferredText]:
         """Each config in the encoding that the machine's platform is handed."""
 
+    @property
+    def autoscaler_group(self) -> str:
+        """Backends of one group share their autoscalers."""
+        return self.type
+
     def autoscalers(self, pools: Sequence[tuple[Pool[S], Configs]]) -> Sequence[Object]:
-        """For all of one stack's pools of this backend."""
+        """For all of one stack's pools of this backend's group."""
         return ()
 
+    def instance_type(self, pool: Pool[S]) -> str | None:
+        """The name that the tenant's grant must allow."""
+        return getattr(pool.backend, "instance_type", None) if pool.location else None
+
+    def quota_share(self, pool: Pool[S]) -> dict[str, int]:
+        """The most that the pool takes of the platform's, keyed as a quota is, in millicores and bytes."""
+        _, nodes = self.bounds(pool)
+        if self.external:
+            return {"nodes": nodes} if pool.location and not pool.owns_location else {}
+        if nodes:
+            nodes += pool.surge
+        node = self.capacity(pool)
+        return {
+            "nodes": nodes,
+            "cpu": nodes * node.millicores,
+            "memory": nodes * node.memory,
+            "disk": nodes * node.disk,
+            "gpus": nodes * node.gpus,
+        }
+
+    def machine_setting(self, path: TreePath) -> str | None:
+        """What `diff` calls this place in `Machines.spec`."""
+        return None
+
+    def machine_change(self, path: TreePath, new: Any) -> str | None:
+        """All that `diff` says of a change there, where the two values would tell nobody anything."""
+        return None
+
+    def is_image(self, path: TreePath) -> bool:
+        """Whether this place in `Machines.spec` follows from the Talos version and extensions."""
+        return False
+
+    def written_kinds(self) -> Sequence[Kind]:
+        """Its own kinds among `machines`. Deployers get rights to them, and `doctor` looks for them."""
+        return ()
+
+    def delegated_rules(self) -> Sequence[Tree]:
+        """The RBAC rules that its objects grant, and that a deployer must therefore hold."""
+        return ()
+
+    def diagnose(
+        self, list_all: Callable[[Kind], list[Tree]], platform: PlatformFile, grants: Sequence[Grant]
+    ) -> Iterable[Diagnosis]:
+        """For `doctor`. `grants` are those of one management cluster's tenants."""
+        return ()
+
+    def health(self, namespace: NamespaceReader, record: PoolRecord) -> PartHealth:
+        """For `status`."""
+        if self.replacement == "rolling":
+            return machine_deployment_health(namespace, record, machine_kinds=())
+        return unwatched_health(record, _HOW_A_CHANGE_ARRIVES[self.replacement])
+
+    def unused_objects(
+        self, namespace: NamespaceReader, cluster: str, made_before: datetime
+    ) -> list[ObjectView]:
+        """For `prune`: what it retained for the cluster, and nothing can need any more."""
+        return []
+
     def count_machines(self, record: PoolRecord, namespace: str, credentials: Mapping[str, str]) -> int:
-        """Asks the cloud. It is the one method that is not pure, and only `pulumi` calls it."""
+        """Asks the cloud. Only `pulumi` calls it."""
         raise NotImplementedError

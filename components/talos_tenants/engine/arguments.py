@@ -9,10 +9,10 @@ from talos_tenants.engine.values import Inputs
 from talos_tenants.spec.fields import Model
 from talos_tenants.spec.platform import ManagementCluster, SchedulingClass, Size
 from talos_tenants.spec.problems import Refused
-from talos_tenants.spec.references import PREFIX
+from talos_tenants.spec.references import SECRET_PREFIX
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.validation import validate
-from talos_tenants.trees import Path
+from talos_tenants.trees import TreePath
 
 M = TypeVar("M", bound=Model)
 Settings = Mapping[str, Any]
@@ -31,7 +31,7 @@ class SiteArgs(TypedDict):
 
 
 def parsed(model: type[M], data: Any, *path: str) -> M:
-    under: Path = path
+    under: TreePath = path
     result, problems = validate(model, data, under)
     if problems or result is None:
         raise Refused(problems)
@@ -52,4 +52,4 @@ def site_from(args: Settings) -> Site:
 
 
 def secret_inputs(secrets: Inputs | None) -> dict[str, pulumi.Input[str]]:
-    return {PREFIX + name: pulumi.Output.secret(value) for name, value in (secrets or {}).items()}
+    return {SECRET_PREFIX + name: pulumi.Output.secret(value) for name, value in (secrets or {}).items()}

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import pulumi
 
-from talos_tenants.late import Computed, Slot, fill, is_secret, slots
+from talos_tenants.deferred import Computed, Slot, fill, is_secret, slots
 from talos_tenants.spec.problems import Refused, refuse
 from talos_tenants.trees import walk
 

@@ -11,7 +11,7 @@ from talos_tenants.live.client import SECRET, SERVICE, Api, secret_data
 from talos_tenants.live.control_plane_wait import ControlPlaneWait
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.plan.cluster import ClusterPlan
-from talos_tenants.spec.problems import printable, refuse
+from talos_tenants.spec.problems import Code, printable, refuse
 from talos_tenants.spec.units import format_seconds
 
 _POLL_SECONDS = 0.5
@@ -28,7 +28,7 @@ async def _wait(wait: ControlPlaneWait, seconds: int, component: pulumi.Resource
             )
             way_out = "Mend that" if obstacle.final else "Mend that or raise readyTimeout"
             message = f"{wait.record.name} {when}: {obstacle.reason}. {way_out}, and run `pulumi up` again."
-            raise refuse(message, ("cluster", "controlPlane"), "control-plane")
+            raise refuse(message, ("cluster", "controlPlane"), Code.CONTROL_PLANE)
         if obstacle.reason != said:
             said = obstacle.reason
             pulumi.log.info(printable(f"waiting for the control plane: {said}"), component, ephemeral=True)

@@ -6,16 +6,14 @@ from typing import Any
 
 import httpx2
 
-from talos_tenants.late import unb64
+from talos_tenants.encoding import unb64
 from talos_tenants.live.connection.credentials import SignInFailed
 from talos_tenants.live.connection.kubeconfig import Context, find_context
 from talos_tenants.live.connection.transport import open_client
 from talos_tenants.manifests.objects import FIELD_MANAGER
-from talos_tenants.spec.problems import Problem, Refused
+from talos_tenants.spec.problems import Code, Problem, Refused
 from talos_tenants.trees import Tree, dig
-
-Kind = tuple[str, str]
-"""An apiVersion and a kind."""
+from talos_tenants.views.objects import Kind, plural
 
 SECRET: Kind = ("v1", "Secret")
 CONFIG_MAP: Kind = ("v1", "ConfigMap")
@@ -30,15 +28,8 @@ _PAGE_SIZE = "500"
 
 class ApiError(Refused):
     def __init__(self, status: int, message: str, reason: str = "") -> None:
-        super().__init__([Problem((), message, "management-cluster")])
+        super().__init__([Problem((), message, Code.MANAGEMENT_CLUSTER)])
         self.status, self.reason = status, reason
-
-
-def plural(kind: str) -> str:
-    name = kind.lower()
-    if name.endswith("y") and not name.endswith("ay"):
-        return f"{name[:-1]}ies"
-    return f"{name}es" if name.endswith("s") else f"{name}s"
 
 
 def secret_data(secret: Tree) -> dict[str, str]:
@@ -78,7 +69,7 @@ class Api:
             ) from None
         is_json = response.headers.get("Content-Type", "").startswith("application/json")
         answer: Tree = response.json() if is_json else {}
-        if response.status_code >= 400:
+        if response.status_code >= 300:
             reason = answer.get("message") or f"HTTP {response.status_code} for {path}"
             raise ApiError(
                 response.status_code, f"{self.context} answered: {reason}. See `tenantctl doctor`.", reason

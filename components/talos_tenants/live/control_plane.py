@@ -20,7 +20,7 @@ _REFUSALS = ("denied the request", "is invalid")
 
 
 @dataclass(frozen=True)
-class ControlPlane:
+class LiveControlPlane:
     """Kamaji's objects at one moment. Each is read after the one that it follows from."""
 
     deployed: Deployed
@@ -32,7 +32,7 @@ class ControlPlane:
     deployment: Tree | None
 
     @classmethod
-    def read(cls, deployed: Deployed, plane: Tree) -> "ControlPlane":
+    def read(cls, deployed: Deployed, plane: Tree) -> "LiveControlPlane":
         name = plane["metadata"]["name"]
         tenant, service = deployed.tenant_control_plane(name), deployed.get(SERVICE, name)
         admin = secret_data(deployed.get(SECRET, f"{name}-admin-kubeconfig") or {})

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from talos_tenants.live.client import SECRET, ApiError, secret_data
-from talos_tenants.live.control_plane import ControlPlane
+from talos_tenants.live.control_plane import LiveControlPlane
 from talos_tenants.live.deployed import Deployed, annotation
 from talos_tenants.live.pods import Obstacle
 from talos_tenants.manifests.control_plane import join_record_name
 from talos_tenants.manifests.kamaji import FLAG_MEMORY
-from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.records import ClusterRecord
 from talos_tenants.trees import dig
 
 _ADDRESS_MANAGER = "talos-tenants-address"
@@ -32,7 +32,7 @@ class ControlPlaneWait:
         joined = secret_data(deployed.get(SECRET, join_record_name(record.name)) or {}).get("cluster.json")
         return cls(deployed, record, generation, ClusterRecord.from_json(joined) if joined else None)
 
-    def _leaves_address(self, plane: ControlPlane) -> bool:
+    def _leaves_address(self, plane: LiveControlPlane) -> bool:
         """Clients may know the address that it has, so an older edition does not take it away."""
         was_asked_before = self.last_finished and self.last_finished.address == self.record.address
         has_another = plane.balancer_addresses and plane.wanted_address not in (
@@ -43,7 +43,7 @@ class ControlPlaneWait:
             was_asked_before and has_another and not self.record.behaviour.moves_a_running_load_balancer
         )
 
-    def _ask_for_address(self, plane: ControlPlane) -> None:
+    def _ask_for_address(self, plane: LiveControlPlane) -> None:
         """Kamaji advertises `serviceAddress`, and never asks the load balancer for it."""
         if (service := plane.service) is None:
             return
@@ -61,7 +61,7 @@ class ControlPlaneWait:
         if asked != wanted and (is_missing or is_ours):
             self.deployed.api.patch(service, {"spec": {"loadBalancerIP": wanted}}, manager=_ADDRESS_MANAGER)
 
-    def _is_resetting_flags(self, plane: ControlPlane) -> bool:
+    def _is_resetting_flags(self, plane: LiveControlPlane) -> bool:
         """Only once, since any flag that survives it is one of Kamaji's own that we do not know."""
         if plane.deployment and plane.forgotten_flags and not self.has_reset_flags:
             self.deployed.api.patch(plane.deployment, {"metadata": {"annotations": {FLAG_MEMORY: _RESET}}})
@@ -73,7 +73,7 @@ class ControlPlaneWait:
         body = self.deployed.get("KamajiControlPlane", self.record.name)
         if body is None:
             return Obstacle("the KamajiControlPlane is gone, which `pulumi up --refresh` mends", final=True)
-        plane = ControlPlane.read(self.deployed, body)
+        plane = LiveControlPlane.read(self.deployed, body)
         if leaves_address := self._leaves_address(plane):
             self.warnings.add(
                 f"the load balancer has {', '.join(plane.balancer_addresses)}, but {plane.wanted_address} is "

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, replace
 
-from talos_tenants.live.client import CONFIG_MAP, EVENT, SECRET, Api, Kind, secret_data
+from talos_tenants.live.client import CONFIG_MAP, EVENT, SECRET, Api, secret_data
 from talos_tenants.manifests import kamaji
 from talos_tenants.manifests.control_plane import join_record_name
 from talos_tenants.manifests.objects import CLUSTER, IDENTITY, POOL, RECORD
-from talos_tenants.manifests.profiles import NEWEST_SET_REPLICAS, PROFILES
+from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.plan.pool import RECORD_KEY
-from talos_tenants.spec.problems import refuse
-from talos_tenants.spec.records import ClusterRecord, PoolRecord, identity_of
+from talos_tenants.records import ClusterRecord, PoolRecord, identity_of
+from talos_tenants.spec.problems import Code, refuse
 from talos_tenants.spec.site import Site
 from talos_tenants.talos.secrets import ExistingSecrets
 from talos_tenants.trees import Tree, dig
+from talos_tenants.views.cluster_api import MachineGroupView
+from talos_tenants.views.objects import Kind
 
 
 def annotation(body: Tree | None, key: str) -> str | None:
@@ -32,7 +34,7 @@ class Deployed:
 
     def kind(self, name: str) -> Kind:
         """One of Cluster API's kinds, in this profile's version."""
-        profile = PROFILES[self.site.management.profile]
+        profile = profile_of(self.site)
         return (profile.control_plane_api if name == "KamajiControlPlane" else profile.cluster_api, name)
 
     def get(self, kind: Kind | str, name: str) -> Tree | None:
@@ -72,11 +74,7 @@ class Deployed:
         return [PoolRecord.from_json(summary["data"][RECORD_KEY]) for summary in summaries]
 
     def is_rolled_out(self, deployment: Tree) -> bool:
-        status, wanted = deployment.get("status", {}), deployment["spec"].get("replicas", 0)
-        counts = ("replicas", "readyReplicas", PROFILES[self.site.management.profile].up_to_date_field)
-        observed = status.get("observedGeneration") == deployment["metadata"]["generation"]
-        newest = dig(status, *NEWEST_SET_REPLICAS, default=0) if "deprecated" in status else wanted
-        return observed and newest == wanted and all(status.get(count, 0) == wanted for count in counts)
+        return MachineGroupView(deployment).is_rolled_out(profile_of(self.site))
 
     def pools_behind(self, record: ClusterRecord) -> list[PoolRecord]:
         """Those, of any stack, that may still have a node without the cluster's present CAs and tokens."""
@@ -91,7 +89,7 @@ class Deployed:
         return behind
 
     def join_record(self, cluster: str) -> tuple[ClusterRecord, dict[str, str]]:
-        path, rule = ("clusterRef", "name"), "missing-parent"
+        path, rule = ("clusterRef", "name"), Code.MISSING_PARENT
         secret, plane = self.get(SECRET, join_record_name(cluster)), self.get("KamajiControlPlane", cluster)
         if plane is None:
             message = f"{self.site.namespace} has no cluster {cluster}. Run `pulumi up` on its stack first."

@@ -1,11 +1,11 @@
 """What controllers made for a cluster, and no Kubernetes owner will remove."""
 
 from talos_tenants.live.client import SERVICE, Api
+from talos_tenants.manifests.images import DATA_VOLUME
 from talos_tenants.manifests.objects import CAPI_CLUSTER
-from talos_tenants.manifests.profiles import CDI
-from talos_tenants.trees import Tree, dig
+from talos_tenants.trees import Tree
+from talos_tenants.views.objects import ObjectView
 
-DATA_VOLUME = (CDI, "DataVolume")
 _SNAPSHOT = ("snapshot.storage.k8s.io/v1", "VolumeSnapshot")
 _TENANT_SERVICE = "cluster.x-k8s.io/tenant-service-name"
 
@@ -18,4 +18,4 @@ def leftovers(api: Api, namespace: str, cluster: str) -> list[Tree]:
         *api.items(_SNAPSHOT, namespace, own),
         *api.items(DATA_VOLUME, namespace, own),
     ]
-    return [item for item in found if not dig(item, "metadata", "ownerReferences")]
+    return [item for item in found if not ObjectView(item).has_owner]

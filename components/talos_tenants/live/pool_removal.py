@@ -4,7 +4,7 @@ from talos_tenants.live.client import CONFIG_MAP
 from talos_tenants.live.deployed import Deployed, annotation
 from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, DELETION_POLICY, OWNER, POOL, STACK
 from talos_tenants.plan.stack import StackPlan
-from talos_tenants.spec.problems import Problem, Refused
+from talos_tenants.spec.problems import Code, Problem, Refused
 from talos_tenants.spec.site import stack_label
 from talos_tenants.trees import Tree, dig
 
@@ -39,7 +39,7 @@ def prepare_removals(deployed: Deployed, plan: StackPlan) -> list[str]:
     machines, summaries = _own_by_pool(deployed, "MachineDeployment"), _own_by_pool(deployed, CONFIG_MAP)
     message = "its MachineDeployment is gone, and Pulumi's state does not know. Run `pulumi up --refresh`."
     lost = [
-        Problem(pool.pool.path, message, "management-cluster")
+        Problem(pool.pool.path, message, Code.MANAGEMENT_CLUSTER)
         for name, pool in plan.pools.items()
         if name in summaries.keys() - machines.keys()
         and any(o.kind == "MachineDeployment" for o in pool.objects)

@@ -4,20 +4,18 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from talos_tenants.backends.kubevirt.cluster_api import BOOTSTRAP_KINDS
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SECRET, ApiError, secret_data
 from talos_tenants.live.deployed import Deployed, annotation, recorded
 from talos_tenants.manifests import kamaji
 from talos_tenants.manifests.objects import CA_KEYS, JOINS, MANAGEMENT_CLUSTER, OWNER, STACK, Object
-from talos_tenants.manifests.profiles import INFRASTRUCTURE
 from talos_tenants.plan import changes
 from talos_tenants.plan.stack import StackPlan
-from talos_tenants.spec.problems import Problem, listing, refuse
-from talos_tenants.spec.records import ClusterRecord, PoolRecord
+from talos_tenants.records import ClusterRecord, PoolRecord
+from talos_tenants.spec.problems import Code, Problem, listing, refuse
 from talos_tenants.spec.site import stack_label
 from talos_tenants.talos.certificates import key_fingerprints
-from talos_tenants.trees import Path, Tree, dig
+from talos_tenants.trees import Tree, TreePath, dig
 
 HELM_RELEASE = "meta.helm.sh/release-name"
 _CHECK_CONTEXT = "Check that the context points at the right cluster"
@@ -37,7 +35,7 @@ def check_namespace(deployed: Deployed) -> None:
             f"the context {context} has no namespace {site.namespace}. "
             f"{_CHECK_CONTEXT}, or create the namespace."
         )
-        raise refuse(message, rule="management-cluster")
+        raise refuse(message, code=Code.MANAGEMENT_CLUSTER)
     check_mark(deployed, namespace)
 
 
@@ -46,7 +44,7 @@ def check_mark(deployed: Deployed, namespace: Tree | None) -> None:
     wanted = deployed.site.management_name
     if (found := annotation(namespace, MANAGEMENT_CLUSTER)) not in (None, wanted):
         message = f"the context {deployed.api.context} leads to {found}, not {wanted}. {_CHECK_CONTEXT}."
-        raise refuse(message, rule="management-cluster")
+        raise refuse(message, code=Code.MANAGEMENT_CLUSTER)
 
 
 def check_identity(cluster: Tree | None, bundle: str) -> None:
@@ -58,11 +56,11 @@ def check_identity(cluster: Tree | None, bundle: str) -> None:
             "Restore the seed that "
             "made the cluster. To change it, use `tenantctl rotate STACK seed`.",
             ("seed",),
-            "wrong-seed",
+            Code.WRONG_SEED,
         )
 
 
-def ownership_problems(deployed: Deployed, objects: Iterable[tuple[Path, Object]]) -> Iterator[Problem]:
+def ownership_problems(deployed: Deployed, objects: Iterable[tuple[TreePath, Object]]) -> Iterator[Problem]:
     def read(item: Object) -> Tree | None:
         return deployed.api.get((item.body["apiVersion"], item.kind), item.namespace, str(item.name))
 
@@ -77,7 +75,7 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[Path, Object]
                 f"{what} is being deleted, which cannot be undone. Let that finish (`tenantctl status` says "
                 "what it waits for), and then run `pulumi up --refresh`."
             )
-            yield Problem(path, message, "management-cluster")
+            yield Problem(path, message, Code.MANAGEMENT_CLUSTER)
             continue
         if live is None or (owner in (deployed.site.stack, wanted) and not annotation(live, HELM_RELEASE)):
             continue
@@ -95,7 +93,7 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[Path, Object]
             message = f"the stack {owner} owns {what}. {way_out}."
         else:
             message = f"{what} exists, and no stack made it. Remove it, or choose another name."
-        yield Problem(path, message, "not-the-owner")
+        yield Problem(path, message, Code.NOT_THE_OWNER)
 
 
 def _clusters_of_stack(deployed: Deployed) -> list[Tree]:
@@ -126,7 +124,7 @@ def _cluster_problems(
         message = (
             f"the last step has not reached {names}. Run `pulumi up` there with the previous settings first."
         )
-        yield Problem(("cluster", "pki"), message, changes.RULE)
+        yield Problem(("cluster", "pki"), message, Code.ILLEGAL_CHANGE)
 
 
 def _data_store_problems(deployed: Deployed, name: str) -> Iterator[Problem]:
@@ -139,7 +137,7 @@ def _data_store_problems(deployed: Deployed, name: str) -> Iterator[Problem]:
         return
     if found is None:
         message = f"the management cluster has no DataStore {name}. Create it, or name one that it has."
-        yield Problem(("cluster", "dataStore"), message, "management-cluster")
+        yield Problem(("cluster", "dataStore"), message, Code.MANAGEMENT_CLUSTER)
 
 
 def _removal_problems(deployed: Deployed, pool: PoolRecord) -> Iterator[Problem]:
@@ -152,18 +150,16 @@ def _removal_problems(deployed: Deployed, pool: PoolRecord) -> Iterator[Problem]
                 f"{pool.name} still has {count} or more servers, which would go on billing. Put it back with "
                 "replicas: 0, drain and delete them, and then remove it."
             )
-            yield Problem(("nodePools",), message, changes.RULE)
+            yield Problem(("nodePools",), message, Code.ILLEGAL_CHANGE)
 
 
 def _pin_problems(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
     for pool in plan.pools.values():
-        if pin := pool.pin:
-            kinds = ((INFRASTRUCTURE, "KubevirtMachineTemplate"), BOOTSTRAP_KINDS[pin.bootstrap])
-            for kind, name in zip(kinds, (pin.machine_template, pin.config_template), strict=True):
-                if deployed.get(kind, name) is None:
-                    yield pool.pool.problem(
-                        "pin", f"the {kind[1]} {name} is gone. Remove the pin, which rolls the pool."
-                    )
+        for kind, name in pool.machines.pinned_objects:
+            if deployed.get(kind, name) is None:
+                yield pool.pool.problem(
+                    "pin", f"the {kind[1]} {name} is gone. Remove the pin, which rolls the pool."
+                )
 
 
 def live_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:

@@ -1,46 +1,23 @@
 """Retained templates and images that nothing can need any more."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
-from talos_tenants.backends.kubevirt.cluster_api import BOOTSTRAP_KINDS
+from talos_tenants.backends.contract import Backend
 from talos_tenants.live.deployed import Deployed
-from talos_tenants.live.leftovers import DATA_VOLUME
-from talos_tenants.manifests.images import IMAGE
-from talos_tenants.manifests.objects import CLUSTER
-from talos_tenants.manifests.profiles import INFRASTRUCTURE
-from talos_tenants.trees import Tree, dig, walk
-
-MACHINE_TEMPLATE = (INFRASTRUCTURE, "KubevirtMachineTemplate")
+from talos_tenants.views.objects import ObjectView
 
 
-def unused(deployed: Deployed, cluster: str, min_age: timedelta) -> list[Tree]:
+def unused(
+    deployed: Deployed, backends: Iterable[Backend[Any]], cluster: str, min_age: timedelta
+) -> list[ObjectView]:
     """Across every stack of the cluster. `min_age` spares what an `up` has made and not yet referred to."""
-    own = f"{CLUSTER}={cluster}"
-    # Candidates before their users, so that one which comes into use meanwhile is seen to be used.
-    templates = [
-        item for kind in (MACHINE_TEMPLATE, *BOOTSTRAP_KINDS.values()) for item in deployed.items(kind, own)
-    ]
-    images = deployed.items(DATA_VOLUME, f"{own},{IMAGE}")
-    users = [
-        dig(item, "spec", "template", "spec")
-        for kind in ("MachineDeployment", "MachineSet")
-        for item in deployed.items(kind)
-    ]
-    references = [
-        ref
-        for user in users
-        for ref in (dig(user, "infrastructureRef"), dig(user, "bootstrap", "configRef"))
-        if ref
-    ]
-    used = {(ref["kind"], ref["name"]) for ref in references}
-
-    def is_spare(item: Tree) -> bool:
-        age = datetime.now(UTC) - datetime.fromisoformat(item["metadata"]["creationTimestamp"])
-        return (item["kind"], item["metadata"]["name"]) not in used and age >= min_age
-
-    spare = list(filter(is_spare, templates))
-    gone = {item["metadata"]["uid"] for item in spare}
-    cloning = [item for item in deployed.items(MACHINE_TEMPLATE) if item["metadata"]["uid"] not in gone]
-    cloning += deployed.items((INFRASTRUCTURE, "KubevirtMachine"))
-    used |= {("DataVolume", name) for path, name in walk(cloning) if path[-2:] == ("pvc", "name")}
-    return spare + list(filter(is_spare, images))
+    made_before = datetime.now(UTC) - min_age
+    # By uid, because Cluster API backends share the kinds of their config templates.
+    found = {
+        item.uid: item
+        for backend in backends
+        for item in backend.unused_objects(deployed, cluster, made_before)
+    }
+    return list(found.values())

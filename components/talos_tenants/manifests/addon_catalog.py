@@ -1,62 +1,16 @@
 """The add-ons as data: for each, its releases on both profiles."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from functools import partial
 
+from talos_tenants.manifests.addon_charts import AddonRelease, Upstream, Wrapped
 from talos_tenants.manifests.addon_values import cilium, dns, gpus, ingress, monitoring, storage
-from talos_tenants.manifests.addon_values.context import Context
-from talos_tenants.trees import Tree
+from talos_tenants.manifests.addon_values.context import AddonContext
 
 ON_BY_DEFAULT = ("cilium", "coredns", "metricsServer", "snapshotCrds", "csi", "cloudController")
 REQUIRES = {"hami": "gpuOperator", "hairpin": "ingressNginx"}
 
-Patches = list[tuple[Tree, list[Tree]]]
-"""Kustomize targets, each with its JSON patch."""
 
-
-@dataclass(frozen=True)
-class Wrapped:
-    """One of Cozystack's charts. Values for the chart inside it nest under `key`."""
-
-    artifact: str | None = None
-    key: str | None = None
-    namespace: str | None = None
-    release: str | None = None
-    after: tuple[str, ...] = ()
-    """What it needs and the upstream chart does not."""
-
-
-@dataclass(frozen=True)
-class Upstream:
-    repository: str
-    chart: str
-    version: str
-    namespace: str = "kube-system"
-    key: str | None = None
-    """Where an add-on has several charts, the part of the user's values that is this one's."""
-    without: tuple[str, ...] = ()
-    """Keys of the user's values that go to another release instead."""
-    keeps_crds: bool = False
-    """For a chart whose CRDs Helm would otherwise delete with the release, and their objects with them."""
-    later_version: Callable[[Context], str | None] = field(default=lambda _: None)
-    """What an edition installs instead of `version`."""
-
-
-@dataclass(frozen=True)
-class Release:
-    name: str
-    switches: tuple[str, ...]
-    """It is installed when any is on. The first takes the user's values, unless `helper`."""
-    cozystack: Wrapped | None
-    stock: Upstream | None
-    after: tuple[str, ...] = ("cilium",)
-    values: Callable[[Context], Tree] = field(default=lambda _: {})
-    patches: Callable[[Context], Patches] = field(default=lambda _: [])
-    """For what the chart has no value for."""
-    helper: bool = False
-
-
-def _last_ingress_nginx(context: Context) -> str | None:
+def _last_ingress_nginx(context: AddonContext) -> str | None:
     return "4.15.1" if context.cluster.behaviour.updates_ingress_nginx else None
 
 
@@ -67,7 +21,7 @@ _VPA = "vertical-pod-autoscaler"
 _METRICS_OPERATOR = "cozy-victoria-metrics-operator"
 
 RELEASES = [
-    Release(
+    AddonRelease(
         "gateway-api-crds",
         ("gatewayApi",),
         Wrapped(namespace="kube-system"),
@@ -76,22 +30,22 @@ RELEASES = [
         ),
         after=(),
     ),
-    Release(
+    AddonRelease(
         "cilium",
         ("cilium",),
         Wrapped(key="cilium"),
-        Upstream("https://helm.cilium.io", "cilium", "1.19.5"),
+        Upstream("https://helm.cilium.io", "cilium", "1.19.5", values=cilium.upstream_on_talos),
         after=("gateway-api-crds",),
         values=cilium.cilium,
     ),
-    Release(
+    AddonRelease(
         "coredns",
         ("coredns",),
-        Wrapped(key="coredns", namespace="kube-system"),
-        Upstream("https://coredns.github.io/helm", "coredns", "1.46.0"),
+        Wrapped(key="coredns", namespace="kube-system", values=dns.wrapped_coredns),
+        Upstream("https://coredns.github.io/helm", "coredns", "1.46.0", values=dns.upstream_coredns),
         values=dns.coredns,
     ),
-    Release(
+    AddonRelease(
         "vsnap-crd",
         ("snapshotCrds",),
         Wrapped("volumesnapshot-crd"),
@@ -100,7 +54,7 @@ RELEASES = [
         ),
         after=(),
     ),
-    Release(
+    AddonRelease(
         # No longer than the name above, or a cluster's name that fits today might not.
         "snapclass",
         ("snapshotCrds",),
@@ -110,16 +64,15 @@ RELEASES = [
         values=storage.snapshot_classes,
         helper=True,
     ),
-    Release(
+    AddonRelease(
         "csi",
         ("csi",),
-        Wrapped("kubevirt-csi-node"),
+        Wrapped("kubevirt-csi-node", patches=storage.csi_node_patches),
         None,
         after=("vsnap-crd", "cilium"),
         values=storage.csi_node,
-        patches=storage.csi_node_patches,
     ),
-    Release(
+    AddonRelease(
         "prometheus-operator-crds",
         ("metricsServer", "monitoringAgents"),
         Wrapped(namespace=_METRICS_OPERATOR),
@@ -127,24 +80,34 @@ RELEASES = [
         after=(),
         helper=True,
     ),
-    Release(
+    AddonRelease(
         "metrics-server",
         ("metricsServer",),
         Wrapped(key="metrics-server", namespace="cozy-monitoring"),
-        Upstream("https://kubernetes-sigs.github.io/metrics-server", "metrics-server", "3.12.2"),
+        Upstream(
+            "https://kubernetes-sigs.github.io/metrics-server",
+            "metrics-server",
+            "3.12.2",
+            values=monitoring.upstream_metrics_server,
+        ),
         after=("cilium", "prometheus-operator-crds"),
-        values=monitoring.metrics_server,
     ),
-    Release("cert-manager-crds", ("certManager",), Wrapped(), None, after=(), helper=True),
-    Release(
+    AddonRelease("cert-manager-crds", ("certManager",), Wrapped(), None, after=(), helper=True),
+    AddonRelease(
         "cert-manager",
         ("certManager",),
         Wrapped(key="cert-manager"),
-        Upstream("https://charts.jetstack.io", "cert-manager", "v1.20.2", "cert-manager"),
+        Upstream(
+            "https://charts.jetstack.io",
+            "cert-manager",
+            "v1.20.2",
+            "cert-manager",
+            values=ingress.upstream_cert_manager,
+        ),
         after=("cilium", "cert-manager-crds", "gateway-api-crds"),
         values=ingress.cert_manager,
     ),
-    Release(
+    AddonRelease(
         "ingress-nginx",
         ("ingressNginx",),
         Wrapped(key="ingress-nginx", after=("cert-manager",)),
@@ -157,14 +120,14 @@ RELEASES = [
         ),
         values=ingress.ingress_nginx,
     ),
-    Release(
+    AddonRelease(
         "gpu-operator",
         ("gpuOperator",),
         Wrapped(key="gpu-operator"),
         Upstream("https://helm.ngc.nvidia.com/nvidia", "gpu-operator", "v26.3.1", "gpu-operator"),
         values=gpus.gpu_operator,
     ),
-    Release(
+    AddonRelease(
         "hami",
         ("hami",),
         Wrapped(key="hami"),
@@ -172,23 +135,32 @@ RELEASES = [
         after=("cilium", "gpu-operator"),
         values=gpus.hami,
     ),
-    Release(
+    AddonRelease(
         "velero",
         ("velero",),
         Wrapped(key="velero"),
         Upstream("https://vmware-tanzu.github.io/helm-charts", "velero", "12.0.3", "velero"),
         values=storage.velero,
     ),
-    Release(
+    AddonRelease(
         "ouroboros",
         ("hairpin",),
-        Wrapped(key="ouroboros"),
-        Upstream("oci://ghcr.io/lexfrei/charts", "ouroboros", "0.8.1", "ouroboros"),
+        Wrapped(
+            key="ouroboros",
+            values=dns.wrapped_hairpin,
+            patches=partial(dns.hairpin_patches, nginx_namespace="cozy-ingress-nginx"),
+        ),
+        Upstream(
+            "oci://ghcr.io/lexfrei/charts",
+            "ouroboros",
+            "0.8.1",
+            "ouroboros",
+            patches=partial(dns.hairpin_patches, nginx_namespace="ingress-nginx"),
+        ),
         after=("cilium", "coredns", "ingress-nginx", "gateway-api-crds"),
         values=dns.hairpin,
-        patches=dns.hairpin_patches,
     ),
-    Release(
+    AddonRelease(
         _METRICS_OPERATOR,
         _MONITORING,
         Wrapped("victoria-metrics-operator", namespace=_METRICS_OPERATOR),
@@ -196,8 +168,10 @@ RELEASES = [
         after=("cilium", "cert-manager-crds"),
         helper=True,
     ),
-    Release(f"{_VPA}-crds", ("verticalPodAutoscaler", *_MONITORING), Wrapped(), None, after=(), helper=True),
-    Release(
+    AddonRelease(
+        f"{_VPA}-crds", ("verticalPodAutoscaler", *_MONITORING), Wrapped(), None, after=(), helper=True
+    ),
+    AddonRelease(
         "monitoring-agents",
         _MONITORING,
         Wrapped(namespace="cozy-monitoring", release="cozy-monitoring-agents"),
@@ -206,22 +180,26 @@ RELEASES = [
         values=monitoring.cozystack_agents,
     ),
     *(
-        Release(chart, _MONITORING, None, Upstream(_PROMETHEUS, chart, version, "monitoring", chart))
+        AddonRelease(chart, _MONITORING, None, Upstream(_PROMETHEUS, chart, version, "monitoring", chart))
         for chart, version in (("kube-state-metrics", "5.30.1"), ("prometheus-node-exporter", "4.44.1"))
     ),
-    Release(
+    AddonRelease(
         "fluent-bit",
         _MONITORING,
         None,
         Upstream("https://fluent.github.io/helm-charts", "fluent-bit", "0.48.9", "monitoring", "fluent-bit"),
         values=monitoring.log_agent,
     ),
-    Release(
+    AddonRelease(
         _VPA,
         ("verticalPodAutoscaler",),
-        Wrapped(key=_VPA, after=("cert-manager",)),
+        Wrapped(
+            key=_VPA,
+            after=("cert-manager",),
+            values=monitoring.wrapped_vertical_autoscaler,
+            wrapper_values={"vpaForVPA": False},
+        ),
         Upstream("https://cowboysysop.github.io/charts", _VPA, "11.1.1"),
         after=("cilium", f"{_VPA}-crds", "metrics-server", "monitoring-agents"),
-        values=monitoring.vertical_autoscaler,
     ),
 ]

@@ -1,13 +1,16 @@
 """Add-ons as Flux releases that install into the tenant cluster."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
-from talos_tenants.late import Computed, hashed, slots
+from talos_tenants.deferred import Computed, hashed, slots
 from talos_tenants.manifests import sources
-from talos_tenants.manifests.addon_catalog import ON_BY_DEFAULT, RELEASES, Patches, Release, Upstream, Wrapped
-from talos_tenants.manifests.addon_values.context import Context
-from talos_tenants.manifests.objects import Object, Stamp
-from talos_tenants.manifests.profiles import FLUX_HELM, FLUX_SOURCE
+from talos_tenants.manifests.addon_catalog import ON_BY_DEFAULT, RELEASES
+from talos_tenants.manifests.addon_charts import AddonRelease, Patches, Upstream, Wrapped
+from talos_tenants.manifests.addon_values.context import AddonContext
+from talos_tenants.manifests.api_versions import FLUX_HELM, FLUX_SOURCE
+from talos_tenants.manifests.objects import Object, ObjectMaker
+from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY
 from talos_tenants.spec.addons import Addon, Addons
 from talos_tenants.spec.platform import ManagementCluster
@@ -20,7 +23,6 @@ from talos_tenants.yaml_text import dump
 FIRST_WITH_RETRIES = "v1.4.0"
 """Of Flux's helm-controller."""
 _ARTIFACT = "cozystack-kubernetes-application-kubevirt-kubernetes"
-_SHARD = "sharding.fluxcd.io/key"
 _KEEP_CRDS: Patches = [
     (
         {"kind": "CustomResourceDefinition"},
@@ -30,8 +32,7 @@ _KEEP_CRDS: Patches = [
 
 
 def built_in(settings: Addons) -> dict[str, Addon]:
-    by_key = zip(Addons.known_keys(), vars(settings).values(), strict=True)
-    return {key: addon for key, addon in by_key if isinstance(addon, Addon)}
+    return {key: addon for key, addon in settings.by_key().items() if isinstance(addon, Addon)}
 
 
 def enabled_addons(settings: Addons) -> frozenset[str]:
@@ -65,12 +66,12 @@ def _post_renderers(patches: Patches) -> list[Tree]:
     return [{"kustomize": {"patches": listed}}] if listed else []
 
 
-def _helm_release(stamp: Stamp, name: str, spec: Tree, values: Tree, after: list[str]) -> list[Object]:
-    cluster, key, objects = stamp.cluster, f"addon-{name}", []
+def _helm_release(maker: ObjectMaker, name: str, spec: Tree, values: Tree, after: list[str]) -> list[Object]:
+    cluster, key, objects = maker.cluster, f"addon-{name}", []
     annotations = {}
     if any(slots(values)):
         secret = f"{cluster}-{name}-values"
-        objects.append(Object(key, stamp.secret(secret, {"values.yaml": Computed(values, dump)})))
+        objects.append(Object(key, maker.secret(secret, {"values.yaml": Computed(values, dump)})))
         spec = {**spec, "valuesFrom": [{"kind": "Secret", "name": secret}]}
         # Salted, or the hash would let anyone who sees a preview test guesses at a weak password.
         annotations, values = {"reconcile.fluxcd.io/requestedAt": hashed([values, CLUSTER_SECRET])}, {}
@@ -80,33 +81,31 @@ def _helm_release(stamp: Stamp, name: str, spec: Tree, values: Tree, after: list
         "timeout": "10m",
         "kubeConfig": {"secretRef": {"name": f"{cluster}-admin-kubeconfig", "key": KUBECONFIG_KEY}},
         "storageNamespace": spec["targetNamespace"],
-        **_on_failure(stamp.site.management, after),
+        **_on_failure(maker.site.management, after),
         # At teardown the machines are already gone, so a hook or a wait would hold the finalizer for ever.
         "uninstall": {"disableHooks": True, "disableWait": True},
-        "dependsOn": [{"name": f"{cluster}-{other}", "namespace": stamp.site.namespace} for other in after],
+        "dependsOn": [{"name": f"{cluster}-{other}", "namespace": maker.site.namespace} for other in after],
         "values": values,
         **spec,
     }
-    labels = {"cozystack.io/target-cluster-name": str(cluster), _SHARD: "tenants"}
-    body = stamp.body(
+    profile = profile_of(maker.site)
+    body = maker.body(
         FLUX_HELM,
         "HelmRelease",
         f"{cluster}-{name}",
-        labels={"cozystack.io/repository": "system", **labels} if stamp.site.is_cozystack else {},
+        labels=profile.helm_release_labels(str(cluster)),
         annotations=annotations,
         spec=compact(spec),
     )
-    # Cozystack's shard operator sees only releases with the label, and then gives it a value of its own.
-    ignored = (f'metadata.labels["{_SHARD}"]',) if stamp.site.is_cozystack else ()
-    return [*objects, Object(key, body, ignored=ignored)]
+    return [*objects, Object(key, body, ignored=profile.helm_release_ignored_fields)]
 
 
 def _upstream(
-    stamp: Stamp, name: str, source: Upstream, values: Tree, after: list[str], patches: Patches
+    maker: ObjectMaker, name: str, source: Upstream, values: Tree, after: list[str], patches: Patches
 ) -> list[Object]:
-    url = sources.chart_repository(stamp.site.management, source.repository)
+    url = sources.chart_repository(maker.site.management, source.repository)
     repository = {"url": url, "interval": "1h", **({"type": "oci"} if url.startswith("oci://") else {})}
-    reference = {"kind": "HelmRepository", "name": f"{stamp.cluster}-{name}"}
+    reference = {"kind": "HelmRepository", "name": f"{maker.cluster}-{name}"}
     chart = {"spec": {"chart": source.chart, "version": source.version, "sourceRef": reference}}
     spec = {
         "chart": chart,
@@ -115,14 +114,14 @@ def _upstream(
     }
     return [
         Object(
-            f"addon-{name}", stamp.body(FLUX_SOURCE, "HelmRepository", reference["name"], spec=repository)
+            f"addon-{name}", maker.body(FLUX_SOURCE, "HelmRepository", reference["name"], spec=repository)
         ),
-        *_helm_release(stamp, name, spec, values, after),
+        *_helm_release(maker, name, spec, values, after),
     ]
 
 
 def _wrapped(
-    stamp: Stamp, name: str, source: Wrapped, values: Tree, after: list[str], patches: Patches
+    maker: ObjectMaker, name: str, source: Wrapped, values: Tree, after: list[str], patches: Patches
 ) -> list[Object]:
     artifact = f"{_ARTIFACT}-{source.artifact or name}"
     spec: Tree = {
@@ -132,35 +131,44 @@ def _wrapped(
         "postRenderers": _post_renderers(patches),
     }
     values = {source.key: values} if source.key and values else values
-    if name == "vertical-pod-autoscaler":
-        values = {**values, "vpaForVPA": False}
-    return _helm_release(stamp, name, spec, values, after)
+    return _helm_release(maker, name, spec, values | source.wrapper_values, after)
 
 
-def releases(stamp: Stamp, context: Context) -> list[Object]:
-    def source_of(release: Release) -> Wrapped | Upstream | None:
-        return release.cozystack if stamp.site.is_cozystack else release.stock
+def _active_releases(context: AddonContext) -> dict[str, AddonRelease]:
+    packaging = profile_of(context.site).packaging
+    return {
+        release.name: release
+        for release in RELEASES
+        if release.chart(packaging) and not context.enabled.isdisjoint(release.switches)
+    }
 
-    active = {r.name: r for r in RELEASES if source_of(r) and not context.enabled.isdisjoint(r.switches)}
-    written, objects = built_in(context.settings), []
-    for name, release in active.items():
-        source, patches = source_of(release), release.patches(context)
-        wanted_first = [*release.after, *(source.after if isinstance(source, Wrapped) else ())]
-        after = [other for other in wanted_first if other in active]
-        own = {} if release.helper else with_slots(written[release.switches[0]].values)
-        if isinstance(source, Upstream):
-            own = dig(own, source.key, default={}) if source.key else own
-            values = deep_merge(release.values(context), own)
-            values = {key: value for key, value in values.items() if key not in source.without}
-            source = replace(source, version=source.later_version(context) or source.version)
-            objects += _upstream(stamp, name, source, values, after, patches)
-        elif source:
-            objects += _wrapped(stamp, name, source, deep_merge(release.values(context), own), after, patches)
+
+def _built_in_release(
+    maker: ObjectMaker, context: AddonContext, release: AddonRelease, active: Collection[str]
+) -> list[Object]:
+    chart = release.chart(profile_of(context.site).packaging)
+    assert chart, "an active release has a chart"
+    after = [other for other in (*release.after, *chart.after) if other in active]
+    ours, patches = deep_merge(release.values(context), chart.values(context)), chart.patches(context)
+    own = {} if release.helper else with_slots(built_in(context.settings)[release.switches[0]].values)
+    if isinstance(chart, Wrapped):
+        return _wrapped(maker, release.name, chart, deep_merge(ours, own), after, patches)
+    if chart.key:
+        own = dig(own, chart.key, default={})
+    values = {key: value for key, value in deep_merge(ours, own).items() if key not in chart.without}
+    chart = replace(chart, version=chart.later_version(context) or chart.version)
+    return _upstream(maker, release.name, chart, values, after, patches)
+
+
+def releases(maker: ObjectMaker, context: AddonContext) -> list[Object]:
+    active, objects = _active_releases(context), []
+    for release in active.values():
+        objects += _built_in_release(maker, context, release, active)
     for name, chart in context.settings.charts.items():
         if chart.enabled is not False:
             wanted = {"cilium", *chart.depends_on}
             after = [other.name for other in active.values() if other.switches[0] in wanted]
             after += sorted(wanted & context.settings.charts.keys())
             source = Upstream(chart.repository, chart.chart, chart.version, chart.namespace or name)
-            objects += _upstream(stamp, name, source, with_slots(chart.values), after, [])
+            objects += _upstream(maker, name, source, with_slots(chart.values), after, [])
     return objects

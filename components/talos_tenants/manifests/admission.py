@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from talos_tenants.manifests.objects import CLUSTER, JOINS, LATCH, OWNER, Object, Stage, Stamp
+from talos_tenants.manifests.objects import CLUSTER, JOINS, LATCH, OWNER, Object, ObjectMaker, Stage
 from talos_tenants.manifests.placement import placement_of
 from talos_tenants.spec.platform import SchedulingClass
 from talos_tenants.trees import Tree, dig
@@ -18,16 +18,16 @@ _POD_SPECS = {
 }
 
 
-def _policy(stamp: Stamp, name: str, policy: Tree, binding: Tree) -> list[Object]:
+def _policy(maker: ObjectMaker, name: str, policy: Tree, binding: Tree) -> list[Object]:
     binding = {"policyName": name, "validationActions": ["Deny"], **binding}
     kind = "ValidatingAdmissionPolicy"
     return [
         Object(
             name,
-            stamp.body(API, kind, name, namespace=None, spec={"failurePolicy": "Fail", **policy}),
+            maker.body(API, kind, name, namespace=None, spec={"failurePolicy": "Fail", **policy}),
             Stage.MAIN,
         ),
-        Object(name, stamp.body(API, f"{kind}Binding", name, namespace=None, spec=binding)),
+        Object(name, maker.body(API, f"{kind}Binding", name, namespace=None, spec=binding)),
     ]
 
 
@@ -43,7 +43,7 @@ def _matching(group: str, resource: str, *operations: str, **more: Any) -> Tree:
     return {**defaults, "resourceRules": [{**rule, "scope": "*"}], **more}
 
 
-def deletion_guard(stamp: Stamp) -> list[Object]:
+def deletion_guard(maker: ObjectMaker) -> list[Object]:
     """Refuses to delete a cluster's latch while a pool of another stack joins that cluster."""
     policy = {
         "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
@@ -60,7 +60,7 @@ def deletion_guard(stamp: Stamp) -> list[Object]:
     }
     joined = {"matchExpressions": [{"key": JOINS, "operator": "Exists"}]}
     return _policy(
-        stamp, DELETION_GUARD, policy, {"paramRef": {"selector": joined, "parameterNotFoundAction": "Allow"}}
+        maker, DELETION_GUARD, policy, {"paramRef": {"selector": joined, "parameterNotFoundAction": "Allow"}}
     )
 
 
@@ -75,7 +75,7 @@ def _literal(value: Any) -> str:
     return f"dyn({json.dumps(value)})"
 
 
-def scheduling_guard(stamp: Stamp, namespace: str, allowed: dict[str, SchedulingClass]) -> list[Object]:
+def scheduling_guard(maker: ObjectMaker, namespace: str, allowed: dict[str, SchedulingClass]) -> list[Object]:
     """Compares the fields that decide which nodes a pod may use."""
     fields: dict[str, Any] = {"nodeSelector": {}, "tolerations": [], "affinity.nodeAffinity": {}}
     placements = [placement_of(scheduling, {}) for scheduling in allowed.values()]
@@ -115,5 +115,5 @@ def scheduling_guard(stamp: Stamp, namespace: str, allowed: dict[str, Scheduling
                 }
             ],
         }
-        objects += _policy(stamp, f"talos-tenants-{namespace}-{resource}", policy, {})
+        objects += _policy(maker, f"talos-tenants-{namespace}-{resource}", policy, {})
     return objects

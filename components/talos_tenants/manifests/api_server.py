@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass
 
-from talos_tenants.late import Computed, encoded
+from talos_tenants.deferred import Computed, encoded
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.api_server import Oidc
 from talos_tenants.spec.cluster import ClusterSettings
-from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.spec.site import Site
 from talos_tenants.talos.identity import ADMIN_KUBECONFIG, KUBERNETES_CA
 from talos_tenants.trees import Tree, compact, dig

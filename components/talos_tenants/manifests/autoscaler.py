@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from talos_tenants.manifests import sources
-from talos_tenants.manifests.objects import Object, Stamp
+from talos_tenants.manifests.objects import Object, ObjectMaker
 from talos_tenants.manifests.workloads import KUBECONFIG, container, controller
-from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.records import ClusterRecord
 from talos_tenants.trees import Tree
+
+MIN_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
+MAX_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
 
 
 def autoscaler(
-    stamp: Stamp,
+    maker: ObjectMaker,
     cluster: ClusterRecord,
     key: str,
     name: str,
@@ -31,9 +34,9 @@ def autoscaler(
         "--ignore-daemonsets-utilization=true",
         "--ignore-mirror-pods-utilization=true",
     ]
-    version = sources.autoscaler_version(stamp.site.management, cluster.kubernetes_version)
+    version = sources.autoscaler_version(maker.site.management, cluster.kubernetes_version)
     main = container(
-        stamp.site,
+        maker.site,
         "cluster-autoscaler",
         f"{sources.AUTOSCALER}:{version}",
         command=["/cluster-autoscaler"],
@@ -41,4 +44,4 @@ def autoscaler(
         env=list(env),
         volumeMounts=list(mounts),
     )
-    return controller(stamp, key, name, [main], **pod)
+    return controller(maker, key, name, [main], **pod)

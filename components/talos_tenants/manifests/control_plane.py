@@ -2,12 +2,23 @@
 
 import re
 
-from talos_tenants.late import Computed, Slot, Text, digest, hashed
-from talos_tenants.manifests import cozystack, kamaji, sources
+from talos_tenants.deferred import Computed, DeferredText, Slot, hashed
+from talos_tenants.encoding import digest
+from talos_tenants.manifests import kamaji, sources
 from talos_tenants.manifests.api_server import ConfigFile
-from talos_tenants.manifests.objects import CA_KEYS, LATCH, RECORD, TIMEOUT, Object, Stage, Stamp, wait_for
+from talos_tenants.manifests.api_versions import KUBEVIRT_PROVIDER
+from talos_tenants.manifests.objects import (
+    CA_KEYS,
+    LATCH,
+    RECORD,
+    TIMEOUT,
+    Object,
+    ObjectMaker,
+    Stage,
+    wait_for,
+)
 from talos_tenants.manifests.placement import place
-from talos_tenants.manifests.profiles import INFRASTRUCTURE, PROFILES
+from talos_tenants.manifests.profiles import PROFILES, profile_of
 from talos_tenants.manifests.tenant_objects import token_halves
 from talos_tenants.manifests.workloads import (
     INPUTS_HASH,
@@ -17,12 +28,13 @@ from talos_tenants.manifests.workloads import (
     mount,
     secret_volume,
 )
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.api_server import PRESETS, Component, ExtraVolume
 from talos_tenants.spec.cluster import ClusterSettings
-from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.units import GI, format_bytes, format_millicores
 from talos_tenants.talos import identity, versions
+from talos_tenants.talos.certificates import key_fingerprints
 from talos_tenants.trees import Tree, compact
 from talos_tenants.yaml_text import dump
 
@@ -60,12 +72,10 @@ def join_slots(cluster: ClusterRecord) -> list[Slot]:
 
 
 def _ca_keys(bundle: str) -> str:
-    from talos_tenants.talos.certificates import key_fingerprints
-
     return " ".join(key_fingerprints(bundle))
 
 
-def cluster_objects(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
+def cluster_objects(maker: ObjectMaker, cluster: ClusterRecord) -> list[Object]:
     profile, name = PROFILES[cluster.profile], cluster.name
     spec = {
         "clusterNetwork": {
@@ -75,26 +85,26 @@ def cluster_objects(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
         "controlPlaneRef": profile.reference(
             profile.control_plane_api, "KamajiControlPlane", name, cluster.namespace
         ),
-        "infrastructureRef": profile.reference(INFRASTRUCTURE, "KubevirtCluster", name, cluster.namespace),
+        "infrastructureRef": profile.reference(KUBEVIRT_PROVIDER, "KubevirtCluster", name, cluster.namespace),
     }
     annotations = {
         RECORD: Computed(cluster, ClusterRecord.to_json),
         CA_KEYS: Computed(identity.CA_BUNDLE, _ca_keys, preview=str),
     }
-    root = stamp.body(profile.cluster_api, "Cluster", name, annotations=annotations, spec=spec)
+    root = maker.body(profile.cluster_api, "Cluster", name, annotations=annotations, spec=spec)
     # Without this annotation the KubeVirt provider would make a load balancer of its own.
     by_kamaji = {"cluster.x-k8s.io/managed-by": "kamaji"}
-    infrastructure = stamp.body(INFRASTRUCTURE, "KubevirtCluster", name, annotations=by_kamaji)
+    infrastructure = maker.body(KUBEVIRT_PROVIDER, "KubevirtCluster", name, annotations=by_kamaji)
     return [
         Object("cluster", root, Stage.ROOT, irreplaceable=True),
         Object("infrastructure", infrastructure, Stage.INPUTS, irreplaceable=True),
     ]
 
 
-def signer_secrets(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
+def signer_secrets(maker: ObjectMaker, cluster: ClusterRecord) -> list[Object]:
     workers = cluster.pki.worker_slots()
     token_id, token_secret = token_halves(workers.bootstrap_token)
-    contents: dict[str, dict[str, Text]] = {
+    contents: dict[str, dict[str, DeferredText]] = {
         "talos-ca": {"tls.crt": identity.CA_BUNDLE, "tls.key": identity.CA_KEY, "ca.crt": identity.CA_BUNDLE},
         "talos-tls-cert": {
             "tls.crt": identity.SIGNER_CERTIFICATE,
@@ -113,28 +123,28 @@ def signer_secrets(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
     objects = []
     for purpose, data in contents.items():
         name = secret_name(cluster, purpose)
-        body = stamp.secret(name, data, "kubernetes.io/tls" if "tls.key" in data else "Opaque")
+        body = maker.secret(name, data, "kubernetes.io/tls" if "tls.key" in data else "Opaque")
         key = name.removeprefix(f"{cluster.name}-")
         objects.append(Object(key, body, Stage.INPUTS, irreplaceable=key == purpose))
     return objects
 
 
-def config_secrets(stamp: Stamp, cluster: str, files: list[ConfigFile]) -> list[Object]:
+def config_secrets(maker: ObjectMaker, cluster: str, files: list[ConfigFile]) -> list[Object]:
     def secret(file: ConfigFile) -> Tree:
-        return stamp.secret(f"{cluster}-{file.suffix}", {"config.yaml": Computed(file.content, dump)})
+        return maker.secret(f"{cluster}-{file.suffix}", {"config.yaml": Computed(file.content, dump)})
 
     return [Object(file.volume, secret(file), Stage.INPUTS) for file in files]
 
 
-def join_record(stamp: Stamp, cluster: ClusterRecord) -> Object:
-    data: dict[str, Text] = {slot.name: slot for slot in join_slots(cluster)}
+def join_record(maker: ObjectMaker, cluster: ClusterRecord) -> Object:
+    data: dict[str, DeferredText] = {slot.name: slot for slot in join_slots(cluster)}
     data["cluster.json"] = Computed(cluster, ClusterRecord.to_json)
-    return Object("join", stamp.secret(join_record_name(cluster.name), data))
+    return Object("join", maker.secret(join_record_name(cluster.name), data))
 
 
-def latch(stamp: Stamp, cluster: str) -> Object:
+def latch(maker: ObjectMaker, cluster: str) -> Object:
     data = {"purpose": "Deleted first, so that a refused destroy removes nothing."}
-    body = stamp.body("v1", "ConfigMap", f"{cluster}-latch", labels={LATCH: "true"}, data=data)
+    body = maker.body("v1", "ConfigMap", f"{cluster}-latch", labels={LATCH: "true"}, data=data)
     return Object("latch", body, irreplaceable=True)
 
 
@@ -200,8 +210,9 @@ def _deployment(
     )
     # The signer reads its inputs once, and the API server its audit policy, so a change needs new pods.
     inputs = [identity.CA_BUNDLE, identity.SIGNER_CERTIFICATE, cluster.pki.worker_slots().machine_token]
+    profile = profile_of(site)
     pod_metadata = {
-        "labels": {**cozystack.allowed_to(site, "etcd"), **cozystack.application_labels(site, cluster.name)},
+        "labels": {**profile.network_policy_labels("etcd"), **profile.application_labels(cluster.name)},
         "annotations": {INPUTS_HASH: hashed([*inputs, *(file.content for file in files)])},
     }
     return {
@@ -216,9 +227,9 @@ def _deployment(
 
 
 def kamaji_control_plane(
-    stamp: Stamp, cluster: ClusterRecord, settings: ClusterSettings, files: list[ConfigFile]
+    maker: ObjectMaker, cluster: ClusterRecord, settings: ClusterSettings, files: list[ConfigFile]
 ) -> Object:
-    site, wanted, version = stamp.site, settings.control_plane, cluster.kubernetes_version
+    site, wanted, version = maker.site, settings.control_plane, cluster.kubernetes_version
     placement, class_mark = place(site, wanted.scheduling_class, {KAMAJI_NAME: cluster.name})
     plugins = sorted({kamaji.NODE_RESTRICTION, *wanted.api_server.admission_plugins})
     flags = kamaji.with_node_restriction(wanted.api_server.extra_args, plugins)
@@ -266,7 +277,7 @@ def kamaji_control_plane(
         **class_mark,
         **waiting,
     }
-    body = stamp.body(
+    body = maker.body(
         PROFILES[cluster.profile].control_plane_api,
         "KamajiControlPlane",
         cluster.name,

@@ -1,7 +1,8 @@
 """KubeVirt's CSI driver: its controller beside the control plane, and its node half inside the tenant."""
 
 from talos_tenants.manifests import sources
-from talos_tenants.manifests.objects import CAPI_CLUSTER, EXTERNAL, Object, Stamp, bare
+from talos_tenants.manifests.objects import CAPI_CLUSTER, EXTERNAL, Object, ObjectMaker, bare
+from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.manifests.rbac import rule, tenant_account
 from talos_tenants.manifests.workloads import (
     KUBECONFIG,
@@ -12,19 +13,20 @@ from talos_tenants.manifests.workloads import (
     host_path,
     mount,
 )
-from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.site import Site
 from talos_tenants.trees import Tree
 
 DRIVER = "csi.kubevirt.io"
 RULES = [
-    rule("cdi.kubevirt.io", "datavolumes", "get create delete"),
-    rule("kubevirt.io", "virtualmachines virtualmachineinstances", "get list"),
-    rule("subresources.kubevirt.io", "virtualmachines/addvolume virtualmachines/removevolume", "update"),
-    rule("snapshot.storage.k8s.io", "volumesnapshots", "get create delete"),
-    rule("", "persistentvolumeclaims", "get patch"),
+    rule("cdi.kubevirt.io", ["datavolumes"], ["get", "create", "delete"]),
+    rule("kubevirt.io", ["virtualmachines", "virtualmachineinstances"], ["get", "list"]),
+    rule(
+        "subresources.kubevirt.io", ["virtualmachines/addvolume", "virtualmachines/removevolume"], ["update"]
+    ),
+    rule("snapshot.storage.k8s.io", ["volumesnapshots"], ["get", "create", "delete"]),
+    rule("", ["persistentvolumeclaims"], ["get", "patch"]),
 ]
-NFS_RULES = [rule("cilium.io", "ciliumnetworkpolicies", "get create update delete")]
 ON_VMS_ONLY = {
     "nodeAffinity": {
         "requiredDuringSchedulingIgnoredDuringExecution": {
@@ -33,6 +35,7 @@ ON_VMS_ONLY = {
     }
 }
 _SOCKET = "/csi/csi.sock"
+_SNAPSHOT_SIDECARS = ("csi-snapshotter", "snapshot-controller")
 _SIDECAR_ARGS = {
     "csi-provisioner": ["--default-fstype=ext4", "--timeout=3m"],
     "csi-attacher": ["--timeout=3m"],
@@ -52,8 +55,9 @@ def storage_classes(site: Site, cluster: ClusterRecord) -> dict[str, Tree]:
     return dict(sorted({**alias, **classes}.items()))
 
 
-def csi_controller(stamp: Stamp, cluster: str, *, snapshots: bool) -> list[Object]:
-    site, socket = stamp.site, [mount("socket-dir", "/csi", writable=True)]
+def csi_controller(maker: ObjectMaker, cluster: str, *, snapshots: bool) -> list[Object]:
+    site, socket = maker.site, [mount("socket-dir", "/csi", writable=True)]
+    profile = profile_of(site)
     args = [
         f"--endpoint=unix://{_SOCKET}",
         f"--infra-cluster-namespace={site.namespace}",
@@ -63,19 +67,20 @@ def csi_controller(stamp: Stamp, cluster: str, *, snapshots: bool) -> list[Objec
     ]
     containers = [container(site, "csi-driver", sources.CSI_DRIVER, args=args, volumeMounts=socket)]
     for name, image in sources.CSI_SIDECARS.items():
-        # On `stock` the snapshot chart runs a controller of its own, inside the tenant.
-        unwanted = name == "snapshot-controller" and not site.is_cozystack
-        if not unwanted and (snapshots or "snapshot" not in name):
-            own = [f"--csi-address={_SOCKET}", *_SIDECAR_ARGS[name]] if name in _SIDECAR_ARGS else []
-            containers.append(
-                container(site, name, image, args=[*own, f"--kubeconfig={KUBECONFIG}"], volumeMounts=socket)
-            )
+        if name in _SNAPSHOT_SIDECARS and not snapshots:
+            continue
+        if name == "snapshot-controller" and not profile.snapshot_controller_runs_beside_csi:
+            continue
+        own = [f"--csi-address={_SOCKET}", *_SIDECAR_ARGS[name]] if name in _SIDECAR_ARGS else []
+        containers.append(
+            container(site, name, image, args=[*own, f"--kubeconfig={KUBECONFIG}"], volumeMounts=socket)
+        )
     return controller(
-        stamp,
+        maker,
         "kcsi",
         f"{cluster}-kcsi-controller",
         containers,
-        rules=RULES + (NFS_RULES if site.is_cozystack else []),
+        rules=[*RULES, *profile.csi_extra_rules],
         volumes=[{"name": "socket-dir", "emptyDir": {}}],
         selector={"app": f"{cluster}-kcsi-driver"},
         account=f"{cluster}-kcsi",
@@ -125,7 +130,7 @@ def csi_node(site: Site, cluster: ClusterRecord) -> list[Tree]:
     driver_spec = {"attachRequired": True, "podInfoOnMount": True, "fsGroupPolicy": "ReadWriteOnceWithFSType"}
     return [
         bare("storage.k8s.io/v1", "CSIDriver", DRIVER, spec=driver_spec),
-        *tenant_account(name, [rule("", "nodes", "get")]),
+        *tenant_account(name, [rule("", ["nodes"], ["get"])]),
         daemon_set(name, pod),
         *(_storage_class(key, settings) for key, settings in storage_classes(site, cluster).items()),
     ]

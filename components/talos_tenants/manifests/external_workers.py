@@ -1,8 +1,8 @@
 """What a cluster needs once, however many stacks bring it workers from elsewhere."""
 
-from talos_tenants.late import Computed, encoded
+from talos_tenants.deferred import Computed, encoded
 from talos_tenants.manifests import sources
-from talos_tenants.manifests.objects import EXTERNAL, KEEP, Object, Stamp, bare
+from talos_tenants.manifests.objects import EXTERNAL, KEEP, Object, ObjectMaker, bare
 from talos_tenants.manifests.rbac import rule, tenant_account
 from talos_tenants.manifests.workloads import (
     KUBECONFIG,
@@ -14,7 +14,7 @@ from talos_tenants.manifests.workloads import (
     mount,
     secret_volume,
 )
-from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.site import Site
 from talos_tenants.talos import identity
 from talos_tenants.trees import Tree
@@ -48,8 +48,8 @@ def _talos_ccm(site: Site, args: list[str], env: list[Tree]) -> Tree:
     )
 
 
-def management_side(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
-    site, name, files = stamp.site, f"{cluster.name}-talos-ccm", _talos_files(cluster)
+def management_side(maker: ObjectMaker, cluster: ClusterRecord) -> list[Object]:
+    site, name, files = maker.site, f"{cluster.name}-talos-ccm", _talos_files(cluster)
     lifecycle = container(
         site,
         "node-lifecycle-controller",
@@ -76,10 +76,10 @@ def management_side(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
         [{"name": "TALOS_ENDPOINTS", "value": "127.0.0.1"}],
     )
     return [
-        *controller(stamp, "node-lifecycle", f"{cluster.name}-node-lifecycle", [lifecycle]),
-        Object("talos-ccm", stamp.secret(name, files)),
+        *controller(maker, "node-lifecycle", f"{cluster.name}-node-lifecycle", [lifecycle]),
+        Object("talos-ccm", maker.secret(name, files)),
         *controller(
-            stamp, "talos-ccm", name, [approver], volumes=[secret_volume("talos", name)], inputs=files
+            maker, "talos-ccm", name, [approver], volumes=[secret_volume("talos", name)], inputs=files
         ),
     ]
 
@@ -104,9 +104,9 @@ def tenant_side(site: Site, cluster: ClusterRecord) -> list[Tree]:
         "volumes": [secret_volume("talos", name)],
     }
     rules = [
-        rule("", "nodes", "get list watch update patch"),
-        rule("", "nodes/status", "patch"),
-        rule("", "events", "create patch update"),
+        rule("", ["nodes"], ["get", "list", "watch", "update", "patch"]),
+        rule("", ["nodes/status"], ["patch"]),
+        rule("", ["events"], ["create", "patch", "update"]),
     ]
     return [
         *tenant_account(name, rules),
@@ -168,9 +168,9 @@ def _kilo(site: Site, cluster: ClusterRecord) -> list[Tree]:
         "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": any_fields}],
     }
     rules = [
-        rule("", "nodes", "get list watch patch"),
-        rule("kilo.squat.ai", "peers", "list watch"),
-        rule("apiextensions.k8s.io", "customresourcedefinitions", "get"),
+        rule("", ["nodes"], ["get", "list", "watch", "patch"]),
+        rule("kilo.squat.ai", ["peers"], ["list", "watch"]),
+        rule("apiextensions.k8s.io", ["customresourcedefinitions"], ["get"]),
     ]
     pod = {"serviceAccountName": "kilo", "hostNetwork": True, "containers": [agent], "volumes": volumes}
     return [

@@ -1,10 +1,10 @@
 """Routes on the management cluster's Gateway: to a tenant's API server, and to a Gateway of its own."""
 
-from talos_tenants.manifests import cozystack
-from talos_tenants.manifests.addon_values.context import Context
-from talos_tenants.manifests.objects import CAPI_CLUSTER, CAPI_DEPLOYMENT, NO_WAIT, Object, Stamp
+from talos_tenants.manifests.addon_values.context import AddonContext
+from talos_tenants.manifests.objects import CAPI_CLUSTER, CAPI_DEPLOYMENT, NO_WAIT, Object, ObjectMaker
+from talos_tenants.manifests.profiles import profile_of
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.platform import Gateway
-from talos_tenants.spec.records import ClusterRecord
 
 GROUP = "gateway.networking.k8s.io"
 GATEWAY_API = f"{GROUP}/v1"
@@ -18,12 +18,14 @@ def route_listeners(gateway: Gateway) -> dict[str, str]:
     return {"TLSRoute": gateway.tls_listener, **http}
 
 
-def _routes(stamp: Stamp, key: str, hosts: list[str], service: str, ports: dict[str, int]) -> list[Object]:
+def _routes(
+    maker: ObjectMaker, key: str, hosts: list[str], service: str, ports: dict[str, int]
+) -> list[Object]:
     """One for each kind in `ports` that the platform has a listener for."""
-    gateway = stamp.site.management.gateway
+    gateway = maker.site.management.gateway
     if gateway is None:
         return []  # The plan is refused.
-    labels = cozystack.tenant_resource_labels(stamp.site, str(stamp.cluster))
+    labels = profile_of(maker.site).tenant_resource_labels(str(maker.cluster))
     routes = []
     for kind, listener in route_listeners(gateway).items():
         if kind in ports:
@@ -34,19 +36,19 @@ def _routes(stamp: Stamp, key: str, hosts: list[str], service: str, ports: dict[
                 "hostnames": hosts,
                 "rules": [{"backendRefs": [{"name": service, "port": ports[kind]}]}],
             }
-            body = stamp.body(GATEWAY_API, kind, f"{stamp.cluster}-{key}", labels=labels, spec=spec)
+            body = maker.body(GATEWAY_API, kind, f"{maker.cluster}-{key}", labels=labels, spec=spec)
             routes.append(Object(key, body))
     return routes
 
 
-def api_route(stamp: Stamp, cluster: ClusterRecord) -> list[Object]:
+def api_route(maker: ObjectMaker, cluster: ClusterRecord) -> list[Object]:
     """Ours and not Kamaji's, whose support for gateways differs between its releases."""
     if cluster.endpoint_type != "gateway":
         return []
-    return _routes(stamp, "api", [str(cluster.host)], cluster.name, {"TLSRoute": API_SERVER_PORT})
+    return _routes(maker, "api", [str(cluster.host)], cluster.name, {"TLSRoute": API_SERVER_PORT})
 
 
-def gateway_proxy(stamp: Stamp, context: Context) -> list[Object]:
+def gateway_proxy(maker: ObjectMaker, context: AddonContext) -> list[Object]:
     """Sends the management cluster's traffic for the tenant's hosts to its VMs, where Cilium listens."""
     settings, cluster = context.settings.gateway_api, context.cluster.name
     if "gatewayApi" not in context.enabled or not settings.is_proxied:
@@ -59,7 +61,7 @@ def gateway_proxy(stamp: Stamp, context: Context) -> list[Object]:
             {"name": name, "port": port, "targetPort": port} for name, port in (("http", 80), ("tls", 443))
         ],
     }
-    name, labels = f"{cluster}-gateway", cozystack.tenant_resource_labels(stamp.site, cluster)
-    service = stamp.body("v1", "Service", name, labels=labels, annotations=NO_WAIT, spec=spec)
+    name, labels = f"{cluster}-gateway", profile_of(maker.site).tenant_resource_labels(cluster)
+    service = maker.body("v1", "Service", name, labels=labels, annotations=NO_WAIT, spec=spec)
     ports = {"TLSRoute": 443, "HTTPRoute": 80} if settings.hosts else {}
-    return [Object("gateway", service), *_routes(stamp, "gateway", settings.hosts, name, ports)]
+    return [Object("gateway", service), *_routes(maker, "gateway", settings.hosts, name, ports)]

@@ -1,14 +1,15 @@
 """Talos disk images, downloaded once and cloned by every VM."""
 
-from talos_tenants.late import digest
-from talos_tenants.manifests.objects import Stamp
-from talos_tenants.manifests.profiles import CDI
+from talos_tenants.encoding import digest
+from talos_tenants.manifests.api_versions import CDI
+from talos_tenants.manifests.objects import ObjectMaker
 from talos_tenants.spec.platform import ManagementCluster
 from talos_tenants.spec.talos import TalosSettings, layered
 from talos_tenants.spec.units import GI, format_bytes
 from talos_tenants.talos.schematic import Schematic
 from talos_tenants.trees import Tree, compact
 
+DATA_VOLUME = (CDI, "DataVolume")
 IMAGE = "talos-tenants.io/image"
 IMAGE_SIZE = 8 * GI
 """Talos's images unpack to under 5 GiB. A clone cannot be smaller than its source."""
@@ -29,13 +30,15 @@ def storage(size: int, storage_class: str | None) -> Tree:
     )
 
 
-def data_volume(stamp: Stamp, name: str, url: str, storage_class: str | None, namespace: str = "") -> Tree:
+def data_volume(
+    maker: ObjectMaker, name: str, url: str, storage_class: str | None, namespace: str = ""
+) -> Tree:
     annotations = {
         "cdi.kubevirt.io/storage.bind.immediate.requested": "true",
         "pulumi.com/waitFor": "jsonpath={.status.phase}=Succeeded",
     }
     spec = {"source": {"http": {"url": url}}, "storage": storage(IMAGE_SIZE, storage_class)}
-    return stamp.body(
+    return maker.body(
         CDI,
         "DataVolume",
         name,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from talos_tenants.late import Text, encoded
+from talos_tenants.deferred import DeferredText, encoded
 from talos_tenants.spec.site import Site, stack_label
 from talos_tenants.talos.identity import CLUSTER_UID
 from talos_tenants.trees import Tree
@@ -62,8 +62,8 @@ class Object:
         return str(self.body["kind"])
 
     @property
-    def name(self) -> Text:
-        name: Text = self.body["metadata"]["name"]
+    def name(self) -> DeferredText:
+        name: DeferredText = self.body["metadata"]["name"]
         return name
 
     @property
@@ -72,7 +72,7 @@ class Object:
         return namespace
 
 
-class Stamp:
+class ObjectMaker:
     """Makes objects that say which stack and cluster they belong to."""
 
     def __init__(self, site: Site, cluster: str | None, owner: str | None = None) -> None:
@@ -92,10 +92,10 @@ class Stamp:
         self,
         api_version: str,
         kind: str,
-        name: Text,
+        name: DeferredText,
         *,
         labels: Mapping[str, str] | None = None,
-        annotations: Mapping[str, Text] | None = None,
+        annotations: Mapping[str, DeferredText] | None = None,
         namespace: str | None = "",
         **content: Any,
     ) -> Tree:
@@ -107,7 +107,7 @@ class Stamp:
         metadata["annotations"] = {**self.annotations, **(annotations or {})}
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **content}
 
-    def secret(self, name: str, data: Mapping[str, Text], kind: str = "Opaque", **more: Any) -> Tree:
+    def secret(self, name: str, data: Mapping[str, DeferredText], kind: str = "Opaque", **more: Any) -> Tree:
         encoded_data = {key: encoded(value) for key, value in data.items()}
         return self.body("v1", "Secret", name, type=kind, data=encoded_data, **more)
 
@@ -122,7 +122,9 @@ def wait_for(expression: str, seconds: int) -> dict[str, str]:
     return {"pulumi.com/waitFor": expression, TIMEOUT: str(seconds)}
 
 
-def bare(api_version: str, kind: str, name: Text, namespace: str | None = None, **content: Any) -> Tree:
+def bare(
+    api_version: str, kind: str, name: DeferredText, namespace: str | None = None, **content: Any
+) -> Tree:
     """An object for the inside of a tenant cluster."""
     metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **content}

@@ -7,7 +7,7 @@ from talos_tenants.manifests.objects import CLASS
 from talos_tenants.spec.platform import SchedulingClass
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.site import Site
-from talos_tenants.trees import Path, Tree, compact
+from talos_tenants.trees import Tree, TreePath, compact
 
 FIELDS = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
 
@@ -42,7 +42,7 @@ def place(site: Site, wanted: str | None, own_labels: dict[str, str]) -> tuple[T
     return placement_of(site.classes[name], own_labels), {CLASS: name}
 
 
-def class_problems(site: Site, wanted: str | None, path: Path) -> Iterator[Problem]:
+def class_problems(site: Site, wanted: str | None, path: TreePath) -> Iterator[Problem]:
     if wanted and wanted not in site.classes:
         yield Problem(
             path, f"the platform has no scheduling class {wanted}. {suggestion(wanted, site.classes)}"

@@ -1,15 +1,19 @@
 """Shorthand for roles and bindings."""
 
-from talos_tenants.manifests.objects import Object, Stamp, bare
-from talos_tenants.manifests.profiles import RBAC
+from collections.abc import Sequence
+
+from talos_tenants.manifests.api_versions import RBAC
+from talos_tenants.manifests.objects import Object, ObjectMaker, bare
 from talos_tenants.trees import Tree
 
 GROUP = "rbac.authorization.k8s.io"
+READ = ("get", "list", "watch")
+READ_AND_WRITE = (*READ, "create", "update", "patch", "delete")
 
 
-def rule(group: str, resources: str, verbs: str, names: list[str] | None = None) -> Tree:
+def rule(group: str, resources: Sequence[str], verbs: Sequence[str], names: list[str] | None = None) -> Tree:
     only = {"resourceNames": names} if names else {}
-    return {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split(), **only}
+    return {"apiGroups": [group], "resources": list(resources), "verbs": list(verbs), **only}
 
 
 def named(kind: str, name: str) -> Tree:
@@ -22,13 +26,18 @@ def service_account(name: str, namespace: str) -> Tree:
 
 
 def role_with_binding(
-    stamp: Stamp, key: str, name: str, rules: list[Tree], subjects: list[Tree], namespace: str | None = ""
+    maker: ObjectMaker,
+    key: str,
+    name: str,
+    rules: list[Tree],
+    subjects: list[Tree],
+    namespace: str | None = "",
 ) -> list[Object]:
     kind = "ClusterRole" if namespace is None else "Role"
-    binding = stamp.body(
+    binding = maker.body(
         RBAC, f"{kind}Binding", name, namespace=namespace, roleRef=named(kind, name), subjects=subjects
     )
-    return [Object(key, stamp.body(RBAC, kind, name, namespace=namespace, rules=rules)), Object(key, binding)]
+    return [Object(key, maker.body(RBAC, kind, name, namespace=namespace, rules=rules)), Object(key, binding)]
 
 
 def tenant_account(name: str, rules: list[Tree]) -> list[Tree]:

@@ -19,11 +19,11 @@ CSI_DRIVER = (
     f"{_COZYSTACK}/kubevirt-csi-driver:v1.6.0"
     "@sha256:d6326e343c7932ce3d375c6742b9b9745090a4a26bf5bbc5ad19f5504ea93d65"
 )
-CLOUD_CONTROLLER = {
-    "cozystack": f"{_COZYSTACK}/kubevirt-cloud-provider:v1.6.0"
-    "@sha256:f005b99041d191eed9dde98f9f6691ba2d0cbfa1b3b0b2fe4b32cc0fdba74acf",
-    "stock": "quay.io/kubevirt/kubevirt-cloud-controller-manager:v0.5.1",
-}
+CLOUD_CONTROLLER = "quay.io/kubevirt/kubevirt-cloud-controller-manager:v0.5.1"
+COZYSTACK_CLOUD_CONTROLLER = (
+    f"{_COZYSTACK}/kubevirt-cloud-provider:v1.6.0"
+    "@sha256:f005b99041d191eed9dde98f9f6691ba2d0cbfa1b3b0b2fe4b32cc0fdba74acf"
+)
 CSI_SIDECARS = {
     "csi-provisioner": f"{_STORAGE}/csi-provisioner:v5.3.0",
     "csi-attacher": f"{_STORAGE}/csi-attacher:v4.9.0",

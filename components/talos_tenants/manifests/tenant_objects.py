@@ -1,12 +1,13 @@
 """Objects inside the tenant cluster. A ClusterResourceSet never deletes, so these revoke by overwriting."""
 
-from talos_tenants.late import Computed, Slot, Text, encoded
-from talos_tenants.manifests.objects import CLUSTER, Object, Stamp, bare
-from talos_tenants.manifests.profiles import PROFILES, RBAC
-from talos_tenants.manifests.rbac import named, rule
+from talos_tenants.deferred import Computed, DeferredText, Slot, encoded
+from talos_tenants.manifests.api_versions import RBAC
+from talos_tenants.manifests.objects import CLUSTER, Object, ObjectMaker, bare
+from talos_tenants.manifests.profiles import PROFILES
+from talos_tenants.manifests.rbac import READ, named, rule
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.api_server import Oidc
 from talos_tenants.spec.pki import PkiSettings
-from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.talos.derive import bootstrap_token_id
 from talos_tenants.talos.identity import PREVIOUS_BOOTSTRAP_TOKEN
 from talos_tenants.trees import Tree
@@ -23,7 +24,7 @@ def token_halves(token: Slot) -> tuple[Computed, Computed]:
     )
 
 
-def _token_secret(token_id: Text, fields: dict[str, Text]) -> Tree:
+def _token_secret(token_id: DeferredText, fields: dict[str, DeferredText]) -> Tree:
     data = {key: encoded(value) for key, value in {"token-id": token_id, **fields}.items()}
     name = Computed(token_id, "bootstrap-token-{}".format)
     return bare("v1", "Secret", name, "kube-system", type="bootstrap.kubernetes.io/token", data=data)
@@ -58,8 +59,8 @@ def node_access() -> list[Tree]:
     """Talos finds trustd through the API server's own endpoints."""
     name = "talos:node-apiserver-endpoint-discovery"
     rules = [
-        rule("", "endpoints", "get list watch"),
-        rule("discovery.k8s.io", "endpointslices", "get list watch"),
+        rule("", ["endpoints"], READ),
+        rule("discovery.k8s.io", ["endpointslices"], READ),
     ]
     subjects = [named("Group", "system:nodes")]
     return [
@@ -92,7 +93,7 @@ def nvidia_runtime_class() -> Tree:
     return bare("node.k8s.io/v1", "RuntimeClass", "nvidia", handler="nvidia")
 
 
-def resource_set(stamp: Stamp, cluster: ClusterRecord, objects: list[Tree]) -> list[Object]:
+def resource_set(maker: ObjectMaker, cluster: ClusterRecord, objects: list[Tree]) -> list[Object]:
     name = f"{cluster.name}-tenant-objects"
     spec = {
         "strategy": "Reconcile",
@@ -102,6 +103,6 @@ def resource_set(stamp: Stamp, cluster: ClusterRecord, objects: list[Tree]) -> l
     data = {"objects.yaml": Computed(objects, dump_all)}
     api = PROFILES[cluster.profile].addons_api
     return [
-        Object("tenant-objects", stamp.secret(name, data, "addons.cluster.x-k8s.io/resource-set")),
-        Object("tenant-objects", stamp.body(api, "ClusterResourceSet", name, spec=spec)),
+        Object("tenant-objects", maker.secret(name, data, "addons.cluster.x-k8s.io/resource-set")),
+        Object("tenant-objects", maker.body(api, "ClusterResourceSet", name, spec=spec)),
     ]

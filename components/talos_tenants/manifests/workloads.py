@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from talos_tenants.late import hashed
-from talos_tenants.manifests import cozystack, sources
-from talos_tenants.manifests.objects import NO_WAIT, Object, Stamp
+from talos_tenants.deferred import hashed
+from talos_tenants.manifests import sources
+from talos_tenants.manifests.objects import NO_WAIT, Object, ObjectMaker
+from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.manifests.rbac import role_with_binding, service_account
 from talos_tenants.spec.site import Site
 from talos_tenants.trees import Tree, compact
@@ -54,7 +55,7 @@ def container(site: Site, name: str, image: str, memory: str = "512Mi", **fields
 
 
 def controller(
-    stamp: Stamp,
+    maker: ObjectMaker,
     key: str,
     name: str,
     containers: Sequence[Tree],
@@ -71,9 +72,9 @@ def controller(
 
     Without `rules` it gets no credential for the management cluster.
     """
-    site, account, selector = stamp.site, account or name, selector or {"app": name}
+    site, account, selector = maker.site, account or name, selector or {"app": name}
     kubeconfig = secret_volume(
-        "kubeconfig", kubeconfig_secret or f"{stamp.cluster}-admin-kubeconfig", KUBECONFIG_KEY
+        "kubeconfig", kubeconfig_secret or f"{maker.cluster}-admin-kubeconfig", KUBECONFIG_KEY
     )
     kubeconfig_mount = mount("kubeconfig", KUBECONFIG.rpartition("/")[0])
     pod = {
@@ -84,7 +85,8 @@ def controller(
         ],
         "volumes": [kubeconfig, *volumes],
     }
-    metadata: Tree = {"labels": {**selector, **(cozystack.allowed_to(site, "apiserver") if rules else {})}}
+    reach = profile_of(site).network_policy_labels("apiserver") if rules else {}
+    metadata: Tree = {"labels": {**selector, **reach}}
     if inputs:
         metadata["annotations"] = {INPUTS_HASH: hashed(inputs)}
     spec = {
@@ -92,13 +94,13 @@ def controller(
         "selector": {"matchLabels": selector},
         "template": {"metadata": metadata, "spec": pod},
     }
-    body = stamp.body("apps/v1", "Deployment", name, annotations=NO_WAIT, namespace=namespace, spec=spec)
+    body = maker.body("apps/v1", "Deployment", name, annotations=NO_WAIT, namespace=namespace, spec=spec)
     if not rules:
         return [Object(key, body)]
     subjects = [service_account(account, site.namespace)]
     return [
-        Object(key, stamp.body("v1", "ServiceAccount", account, annotations=NO_WAIT)),
-        *role_with_binding(stamp, key, account, list(rules), subjects),
+        Object(key, maker.body("v1", "ServiceAccount", account, annotations=NO_WAIT)),
+        *role_with_binding(maker, key, account, list(rules), subjects),
         Object(key, body),
     ]
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from talos_tenants.late import slots
+from talos_tenants.deferred import slots
 from talos_tenants.manifests.addon_catalog import RELEASES, REQUIRES
 from talos_tenants.manifests.addon_values import dns
-from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.manifests.addon_values.context import AddonContext
+from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.references import with_slots
 from talos_tenants.trees import walk
@@ -14,7 +15,7 @@ from talos_tenants.trees import walk
 _PATH = ("cluster", "addons")
 
 
-def _rewrite_problems(context: Context) -> Iterator[Problem]:
+def _rewrite_problems(context: AddonContext) -> Iterator[Problem]:
     """A list in the stack's values replaces ours, and the import of the rewrites with it."""
     own = context.settings.coredns.values
     needed = {
@@ -31,7 +32,7 @@ def _rewrite_problems(context: Context) -> Iterator[Problem]:
             yield Problem((*_PATH, "coredns", "values", key), message)
 
 
-def addon_problems(context: Context) -> Iterator[Problem]:
+def addon_problems(context: AddonContext) -> Iterator[Problem]:
     settings, enabled = context.settings, context.enabled
     for key, needed in REQUIRES.items():
         if key in enabled and needed not in enabled:
@@ -39,7 +40,7 @@ def addon_problems(context: Context) -> Iterator[Problem]:
     if "cilium" not in enabled and ("gatewayApi" in enabled or context.cluster.mesh in ("kilo", "cilium")):
         message = "the Gateway API and the mesh rest on Cilium. Enable it, or turn those off."
         yield Problem((*_PATH, "cilium"), message)
-    if context.site.is_cozystack and "csi" in enabled and "snapshotCrds" not in enabled:
+    if profile_of(context.site).csi_node_is_a_chart and "csi" in enabled and "snapshotCrds" not in enabled:
         yield Problem(
             (*_PATH, "snapshotCrds"), "Cozystack's CSI chart needs these. Enable them, or disable csi."
         )

@@ -1,46 +1,58 @@
 """Which changes are legal. `tenantctl diff` and `pulumi up` both ask here."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from talos_tenants.backends.registry import backend_of
-from talos_tenants.spec.problems import Problem, listing
-from talos_tenants.spec.records import ClusterRecord, PoolRecord
+from talos_tenants.records import ClusterRecord, PoolRecord
+from talos_tenants.spec.backend import is_same_place
+from talos_tenants.spec.problems import Code, Problem, listing
 from talos_tenants.talos import versions
 from talos_tenants.talos.identity import PkiState
-from talos_tenants.trees import Path
-
-RULE = "illegal-change"
-_FIXED: dict[str, Path] = {
-    "name": ("cluster", "name"),
-    "namespace": ("cluster",),
-    "management_cluster": ("cluster",),
-    "profile": ("cluster",),
-    "pod_cidr": ("cluster", "network", "podCidr"),
-    "service_cidr": ("cluster", "network", "serviceCidr"),
-    "data_store": ("cluster", "dataStore"),
-    "data_store_schema": ("cluster", "adopted"),
-    "adopted_data_store_username": ("cluster", "adopted"),
-}
+from talos_tenants.trees import TreePath
 
 
-def _illegal(path: Path, message: str) -> Problem:
-    return Problem(path, message, RULE)
+@dataclass(frozen=True)
+class _FixedField:
+    name: str
+    """In `ClusterRecord`."""
+    words: str
+    setting: TreePath
+
+
+_SCHEMA = _FixedField("data_store_schema", "data store schema", ("cluster", "adopted"))
+_FIXED = [
+    _FixedField("name", "name", ("cluster", "name")),
+    _FixedField("namespace", "namespace", ("cluster",)),
+    _FixedField("management_cluster", "management cluster", ("cluster",)),
+    _FixedField("profile", "profile", ("cluster",)),
+    _FixedField("pod_cidr", "pod range", ("cluster", "network", "podCidr")),
+    _FixedField("service_cidr", "service range", ("cluster", "network", "serviceCidr")),
+    _FixedField("data_store", "data store", ("cluster", "dataStore")),
+    _SCHEMA,
+    _FixedField("adopted_data_store_username", "adopted data store username", ("cluster", "adopted")),
+]
+
+
+def _illegal(path: TreePath, message: str) -> Problem:
+    return Problem(path, message, Code.ILLEGAL_CHANGE)
 
 
 def cluster_changes(
     old: ClusterRecord, new: ClusterRecord, others: Iterable[PoolRecord] = ()
 ) -> Iterator[Problem]:
     """`others` are the pools that will stay as they are while the control plane changes."""
-    for field, path in _FIXED.items():
-        before, after = getattr(old, field), getattr(new, field)
-        if before != after and not (
-            field == "data_store_schema" and (old.name, old.namespace) != (new.name, new.namespace)
-        ):
-            what = field.replace("_cidr", " range").replace("_", " ")
+    is_renamed = (old.name, old.namespace) != (new.name, new.namespace)
+    for field in _FIXED:
+        before, after = getattr(old, field.name), getattr(new, field.name)
+        # The schema follows from the name, and one refusal is enough.
+        if before != after and not (field is _SCHEMA and is_renamed):
             message = (
-                f"a cluster's {what} cannot change ({before} to {after}). Restore it, or start a new stack."
+                f"a cluster's {field.words} cannot change ({before} to {after}). "
+                "Restore it, or start a new stack."
             )
-            yield _illegal(path, message)
+            yield _illegal(field.setting, message)
+
     path = ("cluster", "kubernetesVersion")
     before, after = old.kubernetes_version, new.kubernetes_version
     if versions.parse(after) < versions.parse(before):
@@ -91,18 +103,16 @@ def needs_every_pool(old: PkiState, new: PkiState) -> bool:
 
 
 def pool_changes(old: PoolRecord, new: PoolRecord) -> Iterator[Problem]:
-    path = ("nodePools", new.name)
-    for key, before, after in (
-        ("type", old.backend, new.backend),
-        ("location", old.location, new.location),
-        ("location", old.place, new.place),
-    ):
-        if before != after:
-            message = (
-                f"a pool cannot move from {before} to {after}. Add a new pool, and then remove this one."
-            )
-            yield _illegal((*path, "backend", key), message)
-            return
+    def move(key: str, before: str | None, after: str | None) -> Problem:
+        message = f"a pool cannot move from {before} to {after}. Add a new pool, and then remove this one."
+        return _illegal(("nodePools", new.name, "backend", key), message)
+
+    if old.backend != new.backend:
+        yield move("type", old.backend, new.backend)
+    elif old.location != new.location:
+        yield move("location", old.location, new.location)
+    elif not is_same_place(old.place, new.place):
+        yield move("location", old.place, new.place)
 
 
 def other_cluster(old: str, new: str) -> Problem:

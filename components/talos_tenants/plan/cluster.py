@@ -5,31 +5,31 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from ipaddress import ip_network
 
-from talos_tenants.late import Text
+from talos_tenants.deferred import DeferredText
 from talos_tenants.manifests import (
     addons,
     api_server,
     control_plane,
-    cozystack,
     csi,
     external_workers,
     gateway,
+    keycloak,
     tenant_objects,
 )
 from talos_tenants.manifests.addon_values import dns
-from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.manifests.cloud_controller import cloud_controller
 from talos_tenants.manifests.ingress_proxy import ingress_proxy
-from talos_tenants.manifests.objects import Object, Stamp
+from talos_tenants.manifests.objects import Object, ObjectMaker
 from talos_tenants.manifests.placement import class_problems
-from talos_tenants.manifests.profiles import PROFILES
+from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.plan.addon_checks import addon_problems
 from talos_tenants.plan.control_plane_flags import control_plane_problems
 from talos_tenants.plan.gpu_checks import device_plugin_of
 from talos_tenants.plan.traffic_checks import traffic_problems
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.cluster import ClusterSettings
-from talos_tenants.spec.problems import Problem, suggestion
-from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.problems import Code, Problem, suggestion
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.talos import TalosSettings
 from talos_tenants.talos import versions
@@ -47,7 +47,7 @@ class ClusterPlan:
     objects: list[Object]
     latch: Object
     tenant_objects: list[Tree]
-    outputs: dict[str, Text]
+    outputs: dict[str, DeferredText]
 
     @property
     def signer_names(self) -> list[str]:
@@ -92,7 +92,7 @@ def record_of(site: Site, settings: ClusterSettings, *, has_external_pools: bool
 
 
 def _problem(path: str, message: str) -> Problem:
-    return Problem(("cluster", *(int(s) if s.isdigit() else s for s in path.split("."))), message)
+    return Problem(("cluster", *path.split(".")), message)
 
 
 def _version_problems(site: Site, settings: ClusterSettings, version: str) -> Iterator[Problem]:
@@ -105,8 +105,9 @@ def _version_problems(site: Site, settings: ClusterSettings, version: str) -> It
             "channel", "a channel sets both versions. Remove it, or the versions written beside it."
         )
     if not (settings.channel or settings.kubernetes_version):
-        yield _problem("kubernetesVersion", f"is required. Set it, like {version}, or follow a channel.")
-    ceiling = site.management.max_kubernetes_minor or PROFILES[site.management.profile].max_kubernetes_minor
+        message = f"is required. Set it, like {version}, or follow a channel."
+        yield Problem(("cluster", "kubernetesVersion"), message, Code.MISSING_SETTING)
+    ceiling = site.management.max_kubernetes_minor or profile_of(site).max_kubernetes_minor
     if not OLDEST_KUBERNETES_MINOR <= versions.minor(version) <= ceiling:
         message = (
             f"this management cluster runs 1.{OLDEST_KUBERNETES_MINOR} to 1.{ceiling}, not {version}. "
@@ -134,18 +135,22 @@ def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecor
                     f"{own} overlaps {theirs} of the management cluster, which workers must reach. Move it."
                 )
                 yield _problem(f"network.{key}", message)
-    if settings.oidc and settings.oidc.keycloak and not (site.is_cozystack and site.management.keycloak_url):
+    if (
+        settings.oidc
+        and settings.oidc.keycloak
+        and not (profile_of(site).has_keycloak and site.management.keycloak_url)
+    ):
         yield _problem("oidc.keycloak", "the platform names no keycloakUrl here. Use issuerUrl and clientId.")
     if settings.pki.source == "existing" and not settings.adopted:
         yield _problem("pki.source", "`existing` is for adopted clusters. Start with `tenantctl import`.")
-    context = Context(site, record, settings.addons, addons.enabled_addons(settings.addons))
+    context = AddonContext(site, record, settings.addons, addons.enabled_addons(settings.addons))
     yield from addon_problems(context)
     yield from traffic_problems(context)
 
 
 def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -> ClusterPlan:
-    stamp, name = Stamp(site, record.name), record.name
-    context = Context(site, record, settings.addons, addons.enabled_addons(settings.addons))
+    maker, name, profile = ObjectMaker(site, record.name), record.name, profile_of(site)
+    context = AddonContext(site, record, settings.addons, addons.enabled_addons(settings.addons))
     files = api_server.config_files(site, record, settings)
     inside = [
         *tenant_objects.bootstrap_tokens(record, settings.pki),
@@ -156,39 +161,39 @@ def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -
     ]
     pods = {"kamaji.clastix.io/component": "deployment", control_plane.KAMAJI_NAME: name}
     objects = [
-        *control_plane.cluster_objects(stamp, record),
-        *control_plane.signer_secrets(stamp, record),
-        *control_plane.config_secrets(stamp, name, files),
-        control_plane.kamaji_control_plane(stamp, record, settings, files),
-        control_plane.join_record(stamp, record),
-        *addons.releases(stamp, context),
-        *ingress_proxy(stamp, context),
-        *gateway.api_route(stamp, record),
-        *gateway.gateway_proxy(stamp, context),
-        *cozystack.workload_monitor(
-            stamp, name, "control-plane", pods, replicas=settings.control_plane.replicas, minReplicas=1
+        *control_plane.cluster_objects(maker, record),
+        *control_plane.signer_secrets(maker, record),
+        *control_plane.config_secrets(maker, name, files),
+        control_plane.kamaji_control_plane(maker, record, settings, files),
+        control_plane.join_record(maker, record),
+        *addons.releases(maker, context),
+        *ingress_proxy(maker, context),
+        *gateway.api_route(maker, record),
+        *gateway.gateway_proxy(maker, context),
+        *profile.workload_monitor(
+            maker, name, "control-plane", pods, replicas=settings.control_plane.replicas, minReplicas=1
         ),
-        *cozystack.dashboard_access(stamp, name),
+        *profile.dashboard_access(maker, name),
     ]
     if "cloudController" in context.enabled:
-        objects += cloud_controller(stamp, name, settings.addons.cloud_controller.values)
+        objects += cloud_controller(maker, name, settings.addons.cloud_controller.values)
     if "csi" in context.enabled:
-        objects += csi.csi_controller(stamp, name, snapshots="snapshotCrds" in context.enabled)
-        inside += [] if site.is_cozystack else csi.csi_node(site, record)
+        objects += csi.csi_controller(maker, name, snapshots="snapshotCrds" in context.enabled)
+        inside += [] if profile.csi_node_is_a_chart else csi.csi_node(site, record)
     if record.mesh:
-        objects += external_workers.management_side(stamp, record)
+        objects += external_workers.management_side(maker, record)
         inside += external_workers.tenant_side(site, record)
 
     found_by_kamaji = record.endpoint_type == "loadBalancer" and not (record.host or record.address)
-    outputs: dict[str, Text] = {
+    outputs: dict[str, DeferredText] = {
         "kubeconfig": api_server.admin_kubeconfig(None if found_by_kamaji else record.url)
     }
     if settings.oidc:
         login = outputs["oidcKubeconfig"] = api_server.oidc_kubeconfig(site, record, settings.oidc)
         objects.append(
-            Object("oidc-kubeconfig", stamp.secret(f"{name}-oidc-kubeconfig", {"kubeconfig": login}))
+            Object("oidc-kubeconfig", maker.secret(f"{name}-oidc-kubeconfig", {"kubeconfig": login}))
         )
         if settings.oidc.keycloak:
-            objects += cozystack.keycloak_client(stamp, api_server.keycloak_client_id(record))
-    objects += tenant_objects.resource_set(stamp, record, inside)
-    return ClusterPlan(site, settings, record, objects, control_plane.latch(stamp, name), inside, outputs)
+            objects += keycloak.keycloak_client(maker, api_server.keycloak_client_id(record))
+    objects += tenant_objects.resource_set(maker, record, inside)
+    return ClusterPlan(site, settings, record, objects, control_plane.latch(maker, name), inside, outputs)

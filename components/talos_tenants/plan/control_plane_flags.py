@@ -12,14 +12,15 @@ from talos_tenants.manifests.kamaji import (
     flag_name,
     values_in,
 )
+from talos_tenants.manifests.profiles import PROFILES
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.api_server import ApiServer, Component
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.records import ClusterRecord
-from talos_tenants.trees import Path
+from talos_tenants.trees import TreePath
 
-_CONTROL_PLANE: Path = ("cluster", "controlPlane")
-_API_SERVER: Path = (*_CONTROL_PLANE, "apiServer")
+_CONTROL_PLANE: TreePath = ("cluster", "controlPlane")
+_API_SERVER: TreePath = (*_CONTROL_PLANE, "apiServer")
 _OUR_FLAGS = re.compile(r"--(authentication-config|oidc-.*|etcd-.*|enable-bootstrap-token-auth)")
 _KAMAJI_VOLUMES = (
     "etc-",
@@ -108,7 +109,11 @@ def control_plane_problems(settings: ClusterSettings, record: ClusterRecord) -> 
             message = f"{name} is set for you. Use oidc or audit, or remove it."
             yield Problem((*_API_SERVER, "extraArgs", index), message)
     lost = [
-        *_lost_flags("apiServer", plane.api_server, keeps_repeats=record.profile == "stock"),
+        *_lost_flags(
+            "apiServer",
+            plane.api_server,
+            keeps_repeats=PROFILES[record.profile].keeps_repeated_api_server_flags,
+        ),
         *_lost_flags("controllerManager", plane.controller_manager, keeps_repeats=False),
         *_lost_flags("scheduler", plane.scheduler, keeps_repeats=False),
         *_lost_flags("konnectivity", plane.konnectivity, keeps_repeats=False),

@@ -13,7 +13,7 @@ def _releases(plan: StackPlan) -> dict[str, object]:
 
 
 def _nodes(plan: StackPlan) -> dict[str, object]:
-    return {name: (pool.configs, pool.machines.spec) for name, pool in plan.pools.items()}
+    return {name: pool.node_inputs for name, pool in plan.pools.items()}
 
 
 def _differing(before: dict[str, object], after: dict[str, object]) -> list[str]:

@@ -5,22 +5,26 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from talos_tenants.plan.pool import PLATFORM_TALOS
 from talos_tenants.plan.stack import StackPlan, own_record, plan_stack
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.platform import PlatformFile, granted
-from talos_tenants.spec.problems import Problem, Refused, refuse, suggestion
-from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.problems import Code, Problem, Refused, refuse, suggestion
 from talos_tenants.spec.site import Site, site_of, tenant_of
 from talos_tenants.spec.stack import StackConfig, read_config
 from talos_tenants.spec.validation import validate
 from talos_tenants.spec.yaml_file import MAX_BYTES, YamlFile
 from talos_tenants.trees import dig
 
-Source = tuple[str, Callable[[], bytes]]
-"""A file's name as people know it, and a way to read it."""
-
 _STACK_FILE = re.compile(r"Pulumi\.([-\w.]+)\.ya?ml", re.ASCII)
+
+
+class Source(NamedTuple):
+    name: str
+    """The file's, as people know it."""
+    read: Callable[[], bytes]
 
 
 def stack_name(file_name: str) -> str | None:
@@ -37,7 +41,7 @@ def on_disk(path: Path) -> Source:
             message = f"cannot be read: {error.strerror}. Check the path."
             raise Refused([Problem((), message, file=str(path))]) from None
 
-    return str(path), read
+    return Source(str(path), read)
 
 
 def platform_path(stacks: Path) -> Path:
@@ -47,11 +51,11 @@ def platform_path(stacks: Path) -> Path:
 
 def by_stack(sources: Iterable[Source]) -> dict[str, Source]:
     found: dict[str, Source] = {}
-    for source in sorted(sources, key=lambda source: source[0]):
-        if name := stack_name(source[0].rpartition(os.sep)[2]):
+    for source in sorted(sources, key=lambda source: source.name):
+        if name := stack_name(source.name.rpartition(os.sep)[2]):
             if name in found:
-                message = f"{found[name][0]} is the same stack. Keep one of the two files."
-                raise Refused([Problem((), message, file=source[0])])
+                message = f"{found[name].name} is the same stack. Keep one of the two files."
+                raise Refused([Problem((), message, file=source.name)])
             found[name] = source
     return found
 
@@ -84,7 +88,7 @@ def _platform_problems(platform: PlatformFile) -> Iterator[Problem]:
 class Fleet:
     def __init__(self, platform: Source, stacks: Mapping[str, Source]) -> None:
         self.sources = dict(stacks)
-        self.platform_file = YamlFile.parse(platform[0], platform[1]())
+        self.platform_file = YamlFile.parse(platform.name, platform.read())
         parsed, problems = validate(PlatformFile, self.platform_file.data)
         if parsed is None or (problems := problems or list(_platform_problems(parsed))):
             raise Refused(self.platform_file.locate(problems))
@@ -172,11 +176,13 @@ class Fleet:
         owner = self.owner_of(tenant := self.tenant(stack), cluster)
         if owner is None:
             way_out = suggestion(cluster, self._owners[tenant])
-            raise refuse(f"no stack of {tenant} owns a cluster {cluster}. {way_out}", path, "invalid-setting")
+            raise refuse(
+                f"no stack of {tenant} owns a cluster {cluster}. {way_out}", path, Code.INVALID_SETTING
+            )
         settings, problems = self.config(owner).validated
         if problems or not (settings and settings.cluster):
             raise refuse(
-                f"the stack {owner}, which owns it, has errors. Mend those first.", path, "invalid-setting"
+                f"the stack {owner}, which owns it, has errors. Mend those first.", path, Code.INVALID_SETTING
             )
         return own_record(self.site(owner), settings, settings.cluster)
 

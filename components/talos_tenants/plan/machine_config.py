@@ -3,7 +3,7 @@
 from typing import Any
 
 from talos_tenants.backends.contract import Backend, Configs, Pool
-from talos_tenants.late import encoded
+from talos_tenants.deferred import encoded
 from talos_tenants.manifests import sources
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.references import with_slots

@@ -7,21 +7,21 @@ from ipaddress import ip_network
 from itertools import combinations
 
 from talos_tenants.backends.registry import backend_of
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 from talos_tenants.manifests.addon_values.ingress import INGRESS_ROLE
 from talos_tenants.manifests.external_workers import KILO_RANGE
 from talos_tenants.manifests.objects import Object
 from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, cluster_talos, plan_cluster, record_of
 from talos_tenants.plan.pool import PoolPlan, plan_pool, resolve_pool
 from talos_tenants.plan.traffic_checks import gateway_pool_problems
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.cluster import ClusterSettings
-from talos_tenants.spec.problems import Problem, Refused, blocking
-from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.problems import Code, Problem, Refused, blocking
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig, StackSettings
 from talos_tenants.spec.talos import TalosSettings
 from talos_tenants.spec.validation import related
-from talos_tenants.trees import Path
+from talos_tenants.trees import TreePath
 
 FindParent = Callable[[str], ClusterRecord]
 """The record of the cluster that a `clusterRef` names. It raises `Refused` when there is none."""
@@ -48,7 +48,7 @@ class StackPlan:
             {image.key: image for pool in self.pools.values() for image in pool.machines.images}.values()
         )
 
-    def placed_objects(self) -> Iterator[tuple[Path, Object]]:
+    def placed_objects(self) -> Iterator[tuple[TreePath, Object]]:
         """Every object in the order of creation, with the setting that it comes from."""
         for item in self.cluster.objects if self.cluster else ():
             yield ("cluster",), item
@@ -75,20 +75,19 @@ def own_record(site: Site, settings: StackSettings, cluster: ClusterSettings) ->
 
 
 def plan_autoscalers(pools: Sequence[PoolPlan]) -> list[Object]:
-    by_backend: dict[str, list[PoolPlan]] = {}
+    groups: dict[str, list[PoolPlan]] = {}
     for pool in pools:
         if not pool.pool.settings.moved_to:
-            by_backend.setdefault(pool.backend.type, []).append(pool)
-    return [
-        item
-        for kind, members in sorted(by_backend.items())
-        for item in backend_of(kind).autoscalers([(member.pool, member.configs) for member in members])
-    ]
+            groups.setdefault(pool.backend.autoscaler_group, []).append(pool)
+    objects: list[Object] = []
+    for _, members in sorted(groups.items()):
+        objects += members[0].backend.autoscalers([(member.pool, member.configs) for member in members])
+    return objects
 
 
 def site_problems(cluster: ClusterRecord, pools: Sequence[PoolPlan]) -> Iterator[Problem]:
     """Ranges that overlap and hosts that repeat, among pools of one cluster."""
-    ranges: dict[tuple[str, str], Path] = {
+    ranges: dict[tuple[str, str], TreePath] = {
         ("the pod network", cluster.pod_cidr): (),
         ("the service network", cluster.service_cidr): (),
         **({("the mesh", KILO_RANGE): ()} if cluster.mesh == "kilo" else {}),
@@ -108,20 +107,19 @@ def site_problems(cluster: ClusterRecord, pools: Sequence[PoolPlan]) -> Iterator
             yield Problem(ranges[second, other] or ("cluster", "network"), message)
 
 
-def name_problems(objects: Sequence[tuple[Path, Object]]) -> Iterator[Problem]:
-    longest: dict[Path, str] = {}
+def name_problems(objects: Sequence[tuple[TreePath, Object]]) -> Iterator[Problem]:
+    longest: dict[TreePath, str] = {}
     for path, item in objects:
-        if item.kind in _SHORT_NAMED and len(name := fill(item.name)) > len(
-            longest.get(path, "x" * _LONGEST_NAME)
-        ):
-            longest[path] = name
+        if item.kind in _SHORT_NAMED:
+            longest[path] = max(longest.get(path, ""), fill(item.name), key=len)
     for path, name in longest.items():
-        message = (
-            f"the derived name {name} would be longer than {_LONGEST_NAME} characters. "
-            f"Shorten the {'pool or the ' if len(path) > 1 else ''}cluster's name by "
-            f"{len(name) - _LONGEST_NAME}."
-        )
-        yield Problem(path if len(path) > 1 else ("cluster", "name"), message)
+        if (excess := len(name) - _LONGEST_NAME) > 0:
+            is_of_a_pool = path not in (("cluster",), ("nodePools",))
+            message = (
+                f"the derived name {name} would be longer than {_LONGEST_NAME} characters. "
+                f"Shorten the {'pool or the ' if is_of_a_pool else ''}cluster's name by {excess}."
+            )
+            yield Problem(path if is_of_a_pool else ("cluster", "name"), message)
     plainly_named = [(path, item) for path, item in objects if not item.named_by_content]
     names = Counter((item.kind, item.namespace, item.name) for _, item in plainly_named)
     for path, item in plainly_named:
@@ -135,7 +133,9 @@ def _own_location_problems(site: Site, settings: StackSettings) -> Iterator[Prob
             yield Problem(("locations", name), "the platform has a location of this name. Choose another.")
         if location.credentials.namespace not in (None, site.namespace):
             message = f"a tenant's credentials stay in its own namespace, {site.namespace}. Remove this."
-            yield Problem(("locations", name, "credentials", "namespace"), message, "tenant-namespace")
+            yield Problem.of_rule(
+                "tenant-namespace", ("locations", name, "credentials", "namespace"), message
+            )
 
 
 def _plan(site: Site, config: StackConfig, settings: StackSettings, find_parent: FindParent) -> StackPlan:
@@ -167,7 +167,7 @@ def _plan(site: Site, config: StackConfig, settings: StackSettings, find_parent:
         and not any(INGRESS_ROLE in pool.pool.labels for pool in pools.values())
     ):
         message = "it would run on no node. Give a pool `roles: [ingress-nginx]`."
-        problems.append(Problem(("cluster", "addons", "ingressNginx"), message))
+        problems.append(Problem(("cluster", "addons", "ingressNginx"), message, Code.MISSING_SETTING))
     if errors := blocking(problems):
         raise Refused(errors)
     return replace(plan, warnings=list(dict.fromkeys(problems)))
@@ -201,9 +201,7 @@ def plan_stack(site: Site, config: StackConfig, find_parent: FindParent) -> Stac
 def _follows(problem: Problem, invalid: list[Problem]) -> bool:
     """Whether it may come only of an invalid setting having been set aside."""
     for cause in invalid:
-        lacks = problem.message.startswith(
-            ("is required", "no Talos version", "a pool needs a count", "it would run")
-        )
+        lacks = problem.code is Code.MISSING_SETTING
         nearby = (
             cause.path[:2] == problem.path[:2]
             or cause.path[:1] == ("cluster",)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from talos_tenants.backends.registry import backend_of
-from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.stack import StackSettings
-from talos_tenants.trees import Path
+from talos_tenants.trees import TreePath
 
 _ENDPOINT = ("cluster", "endpoint")
 _GATEWAY = ("cluster", "addons", "gatewayApi")
@@ -16,7 +16,7 @@ _RETIRED = "ingress-nginx has had no fixes since March 2026."
 _NO_CONTROLLER = "nothing would serve its LoadBalancer Service. Enable cloudController."
 
 
-def _route_problems(context: Context, path: Path, hosts: list[str]) -> Iterator[Problem]:
+def _route_problems(context: AddonContext, path: TreePath, hosts: list[str]) -> Iterator[Problem]:
     if hosts and context.site.management.gateway is None:
         message = (
             f"the platform names no gateway for {context.site.management_name or 'this management cluster'}. "
@@ -28,7 +28,7 @@ def _route_problems(context: Context, path: Path, hosts: list[str]) -> Iterator[
             yield Problem(path, f"a gateway routes by name, and {host} is an address. Use a host name.")
 
 
-def _endpoint_problems(context: Context) -> Iterator[Problem]:
+def _endpoint_problems(context: AddonContext) -> Iterator[Problem]:
     cluster = context.cluster
     if cluster.endpoint_type == "gateway":
         yield from _route_problems(context, (*_ENDPOINT, "host"), [str(cluster.host)])
@@ -37,7 +37,7 @@ def _endpoint_problems(context: Context) -> Iterator[Problem]:
         yield Problem((*_ENDPOINT, "type"), message, level="advisory")
 
 
-def _gateway_problems(context: Context) -> Iterator[Problem]:
+def _gateway_problems(context: AddonContext) -> Iterator[Problem]:
     settings, cluster = context.settings.gateway_api, context.cluster
     yield from _route_problems(context, (*_GATEWAY, "hosts"), settings.hosts)
     if cluster.endpoint_type == "gateway" and cluster.host in settings.hosts:
@@ -52,7 +52,7 @@ def _gateway_problems(context: Context) -> Iterator[Problem]:
         yield Problem((*_GATEWAY, "hosts"), message, level="advisory")
 
 
-def _ingress_problems(context: Context) -> Iterator[Problem]:
+def _ingress_problems(context: AddonContext) -> Iterator[Problem]:
     settings = context.settings.ingress_nginx
     yield Problem(_INGRESS, f"{_RETIRED} Move its hosts to gatewayApi.", level="advisory")
     if settings.expose == "loadBalancer":
@@ -63,7 +63,7 @@ def _ingress_problems(context: Context) -> Iterator[Problem]:
             yield Problem((*_INGRESS, "hosts"), message)
 
 
-def traffic_problems(context: Context) -> Iterator[Problem]:
+def traffic_problems(context: AddonContext) -> Iterator[Problem]:
     yield from _endpoint_problems(context)
     if "gatewayApi" in context.enabled:
         yield from _gateway_problems(context)

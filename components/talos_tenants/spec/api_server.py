@@ -24,15 +24,29 @@ from talos_tenants.spec.fields import (
 from talos_tenants.spec.problems import suggestion
 from talos_tenants.spec.units import GI, MI
 
-_SIZES = ("nano", "micro", "small", "medium", "large", "xlarge", "2xlarge", "4xlarge")
-_GIB_PER_CPU = {"t1": 0.5, "c1": 1, "s1": 2, "u1": 4, "m1": 8}
-_BARE = ((250, 128), (500, 256), (1000, 512), (1000, 1024), (2000, 2048), (4000, 4096), (8000, 8192))
+_MILLICORES_BY_SIZE = {
+    "nano": 250,
+    "micro": 500,
+    "small": 1000,
+    "medium": 2000,
+    "large": 4000,
+    "xlarge": 8000,
+    "2xlarge": 16000,
+    "4xlarge": 32000,
+}
+_MEMORY_PER_CORE = {"t1": 512 * MI, "c1": GI, "s1": 2 * GI, "u1": 4 * GI, "m1": 8 * GI}
 PRESETS: dict[str, tuple[int, int]] = {
-    **{size: (cpu, memory * MI) for size, (cpu, memory) in zip(_SIZES, _BARE, strict=False)},
+    "nano": (250, 128 * MI),
+    "micro": (500, 256 * MI),
+    "small": (1000, 512 * MI),
+    "medium": (1000, GI),
+    "large": (2000, 2 * GI),
+    "xlarge": (4000, 4 * GI),
+    "2xlarge": (8000, 8 * GI),
     **{
-        f"{series}.{size}": (250 << step, int(GI * ratio * 2**step / 4))
-        for series, ratio in _GIB_PER_CPU.items()
-        for step, size in enumerate(_SIZES)
+        f"{series}.{size}": (millicores, per_core * millicores // 1000)
+        for series, per_core in _MEMORY_PER_CORE.items()
+        for size, millicores in _MILLICORES_BY_SIZE.items()
     },
 }
 """Cozystack's presets, as millicores and bytes."""

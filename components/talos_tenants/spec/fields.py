@@ -57,6 +57,13 @@ class Model(BaseModel):
     def known_keys(cls) -> list[str]:
         return [field.alias or to_camel(name) for name, field in cls.model_fields.items()]
 
+    def by_key(self) -> dict[str, Any]:
+        """Each value, under the key that people write."""
+        return {
+            key: getattr(self, name)
+            for key, name in zip(self.known_keys(), type(self).model_fields, strict=True)
+        }
+
     @model_validator(mode="wrap")
     @classmethod
     def _name_the_right_key(cls, data: Any, handler: Callable[[Any], Any]) -> Any:
@@ -133,10 +140,13 @@ def _version(value: object) -> str:
 def _day(value: object) -> date:
     # Pulumi turns an unquoted date into a time at midnight, and writes that back to the file.
     match = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([ T]00:00:00(Z| \+0000 UTC)?)?", str(value))
+    not_a_date = ValueError('not a date. Write it year first, like "2026-12-01".')
+    if match is None:
+        raise not_a_date
     try:
-        day = date(*map(int, match.groups()[:3] if match else "000"))
+        day = date(int(match[1]), int(match[2]), int(match[3]))
     except ValueError:
-        raise ValueError('not a date. Write it year first, like "2026-12-01".') from None
+        raise not_a_date from None
     if not 2000 <= day.year < 2200:
         raise ValueError("is centuries away. Check the year.")
     return day

@@ -3,8 +3,8 @@
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-from talos_tenants.backends.models import Arch
-from talos_tenants.backends.registry import AnyGrants, AnyLocation
+from talos_tenants.spec.backend import Arch
+from talos_tenants.spec.backend_unions import AnyGrants, AnyLocation
 from talos_tenants.spec.editions import EditionNumber
 from talos_tenants.spec.effects import Caveat
 from talos_tenants.spec.fields import (
@@ -38,7 +38,7 @@ from talos_tenants.spec.fields import (
 from talos_tenants.spec.problems import refuse, suggestion
 from talos_tenants.spec.talos import Extension, TalosSettings
 
-Profile = Literal["cozystack", "stock"]
+ProfileName = Literal["cozystack", "stock"]
 
 
 class Sources(Model):
@@ -86,7 +86,9 @@ class Gateway(Model):
 
 
 class ManagementCluster(Model):
-    profile: Profile = setting(REQUIRED, "Cozystack's releases of the controllers, or upstream's.", REFUSED)
+    profile: ProfileName = setting(
+        REQUIRED, "Cozystack's releases of the controllers, or upstream's.", REFUSED
+    )
     context: Text | None = setting(None, "The kubeconfig context. This cluster's key when omitted.", IN_PLACE)
     domain: Host = setting("cluster.local", "The cluster's DNS domain.", ROLLS)
     dns_address: Address = setting(REQUIRED, "The ClusterIP of its DNS Service.", ROLLS)

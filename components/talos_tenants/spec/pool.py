@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, PlainValidator, model_validator
 
-from talos_tenants.backends.registry import AnyBackendSettings
+from talos_tenants.spec.backend_unions import AnyBackendSettings
 from talos_tenants.spec.effects import Caveat
 from talos_tenants.spec.fields import (
     IN_PLACE,

@@ -2,22 +2,55 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
+from enum import StrEnum
 from typing import Literal
 
-from talos_tenants.trees import Path, dotted
+from talos_tenants.trees import TreePath, dotted
 
 Level = Literal["mandatory", "advisory"]
 
 
+class Code(StrEnum):
+    """The kind of a problem. Code branches on this, and never on a message."""
+
+    INVALID_SETTING = "invalid-setting"
+    MISSING_SETTING = "missing-setting"
+    VERSION_SKEW = "version-skew"
+    ILLEGAL_CHANGE = "illegal-change"
+    NOT_THE_OWNER = "not-the-owner"
+    WRONG_SEED = "wrong-seed"
+    MISSING_PARENT = "missing-parent"
+    MANAGEMENT_CLUSTER = "management-cluster"
+    CONTROL_PLANE = "control-plane"
+    UNKNOWN_BASE = "unknown-base"
+    POLICY = "policy"
+    REFUSED = "refused"
+    """By a command, for a reason that is in no file."""
+
+
 @dataclass(frozen=True, slots=True)
 class Problem:
-    path: Path
+    path: TreePath
     message: str
     """The cause, then a way out. It never quotes a secret."""
-    rule: str = "invalid-setting"
+    code: Code = Code.INVALID_SETTING
     level: Level = "mandatory"
     file: str | None = None
     line: int | None = None
+    policy_rule: str | None = None
+    """With the code `POLICY`, the rule that is broken."""
+
+    @classmethod
+    def of_rule(cls, rule: str, path: TreePath, message: str, level: Level = "mandatory") -> "Problem":
+        return cls(path, message, Code.POLICY, level, policy_rule=rule)
+
+    @property
+    def rule(self) -> str:
+        """What reports show, and scripts may rely on."""
+        if self.code is Code.MISSING_SETTING:
+            return str(Code.INVALID_SETTING)
+        return self.policy_rule or str(self.code)
 
     @property
     def setting(self) -> str:
@@ -41,8 +74,8 @@ class Refused(Exception):
         super().__init__("\n".join(map(str, self.problems)))
 
 
-def refuse(message: str, path: Path = (), rule: str = "refused") -> Refused:
-    return Refused([Problem(path, message, rule)])
+def refuse(message: str, path: TreePath = (), code: Code = Code.REFUSED) -> Refused:
+    return Refused([Problem(path, message, code)])
 
 
 def blocking(problems: Iterable[Problem]) -> list[Problem]:
@@ -63,8 +96,6 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
     by_spelling = {name.lower(): name for name in known}
     close = get_close_matches(wrong.lower(), by_spelling, n=1, cutoff=0.7)
     if close:

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from talos_tenants.late import Slot
+from talos_tenants.deferred import Slot
 from talos_tenants.spec.problems import Problem
 from talos_tenants.trees import walk
 
-PREFIX = "secrets."
+SECRET_PREFIX = "secrets."
 
 
 def _name(value: Any) -> str | None:
@@ -17,13 +17,13 @@ def _name(value: Any) -> str | None:
 def with_slots(tree: Any) -> Any:
     if isinstance(tree, dict):
         name = _name(tree)
-        return Slot(PREFIX + name) if name else {key: with_slots(value) for key, value in tree.items()}
+        return Slot(SECRET_PREFIX + name) if name else {key: with_slots(value) for key, value in tree.items()}
     return [with_slots(item) for item in tree] if isinstance(tree, list) else tree
 
 
 def missing_secrets(settings: Any, available: Collection[str]) -> Iterator[Problem]:
 
     for path, value in walk(settings):
-        if (name := _name(value)) and PREFIX + name not in available:
-            command = f"pulumi config set --secret --path {PREFIX}{name}"
+        if (name := _name(value)) and SECRET_PREFIX + name not in available:
+            command = f"pulumi config set --secret --path {SECRET_PREFIX}{name}"
             yield Problem(path, f"there is no secret {name}. Set it with `{command}`.")

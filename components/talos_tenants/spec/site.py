@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-from talos_tenants.backends.models import Location
-from talos_tenants.late import digest
+from talos_tenants.encoding import digest
+from talos_tenants.spec.backend import Location
 from talos_tenants.spec.platform import Channel, ManagementCluster, PlatformFile, SchedulingClass, Size
-from talos_tenants.spec.problems import listing, refuse
+from talos_tenants.spec.problems import Code, listing, refuse
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,6 @@ class Site:
         """A component that is used on its own may have been given none."""
         return self.management.context or self.management_name or None
 
-    @property
-    def is_cozystack(self) -> bool:
-        return self.management.profile == "cozystack"
-
 
 def tenant_of(platform: PlatformFile, stack: str) -> str:
     tenants = platform.tenants_of(stack)
@@ -37,11 +33,11 @@ def tenant_of(platform: PlatformFile, stack: str) -> str:
         message = (
             f"the stack {stack} belongs to {listing(tenants)}. Narrow their `stacks` in the platform file."
         )
-        raise refuse(message, rule="invalid-setting")
+        raise refuse(message, code=Code.INVALID_SETTING)
     if not tenants:
         globs = listing(glob for tenant in platform.tenants.values() for glob in tenant.stacks)
         message = f"no tenant's `stacks` match {stack} ({globs}). Rename it, or add it in the platform file."
-        raise refuse(message, rule="invalid-setting")
+        raise refuse(message, code=Code.INVALID_SETTING)
     return tenants[0]
 
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from talos_tenants.backends.registry import AnyLocation
-from talos_tenants.late import digest
+from talos_tenants.encoding import digest
+from talos_tenants.spec.backend_unions import AnyLocation
 from talos_tenants.spec.cluster import ClusterRef, ClusterSettings
 from talos_tenants.spec.fields import NESTED, REFUSED, Model, Name, setting
 from talos_tenants.spec.pool import PoolSettings
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.validation import validate
-from talos_tenants.spec.yaml_file import PREFIX
-from talos_tenants.trees import Path, Tree, walk
+from talos_tenants.spec.yaml_file import CONFIG_PREFIX
+from talos_tenants.trees import Tree, TreePath, walk
 
 MAX_POOLS = 1000
 SEEDS = ("seed", "nextSeed")
@@ -51,7 +51,7 @@ def _is_encrypted(value: Any) -> bool:
     return isinstance(value, dict) and list(value) == ["secure"]
 
 
-def _plain_text(path: Path) -> Problem:
+def _plain_text(path: TreePath) -> Problem:
     command = "pulumi config set --secret " + ("--path " if len(path) > 1 else "") + ".".join(map(str, path))
     return Problem(path, f"is stored in plain text. Treat it as leaked, and set a new one with `{command}`.")
 
@@ -78,15 +78,15 @@ def read_config(document: Any) -> StackConfig:
     foreign = ["environment"] if document.get("environment") else []
     own: Tree = {}
     for key, value in config.items():
-        name = re.sub(rf"^{PREFIX}(config:)?", "", key)
+        name = re.sub(rf"^{CONFIG_PREFIX}(config:)?", "", key)
         if ":" in name:
             foreign.append(key)
         elif name in own:
-            problems.append(Problem((name,), f"is set both with and without `{PREFIX}`. Keep one."))
+            problems.append(Problem((name,), f"is set both with and without `{CONFIG_PREFIX}`. Keep one."))
         else:
             own[name] = value
 
-    stored: dict[Path, Any] = {(name,): own.pop(name) for name in SEEDS if name in own}
+    stored: dict[TreePath, Any] = {(name,): own.pop(name) for name in SEEDS if name in own}
     named = own.pop("secrets", None) or {}
     if isinstance(named, dict) and not _is_encrypted(named):
         stored |= {("secrets", name): value for name, value in named.items()}
@@ -96,9 +96,8 @@ def read_config(document: Any) -> StackConfig:
     problems += [_plain_text(path) for path, value in stored.items() if not _is_encrypted(value)]
 
     own = {name: _structured(value) for name, value in own.items()}
-    if '"secure"' in json.dumps(own):
-        message = "an encrypted value here would hide the whole map. Put it in `secrets` and use fromSecret."
-        problems += [Problem(path, message) for path, value in walk(own) if _is_encrypted(value)]
+    message = "an encrypted value here would hide the whole map. Put it in `secrets` and use fromSecret."
+    problems += [Problem(path, message) for path, value in walk(own) if _is_encrypted(value)]
     pools = own.get("nodePools")
     if isinstance(pools, dict) and len(pools) > MAX_POOLS:
         message = f"a stack holds at most {MAX_POOLS} pools. Move some to stacks with clusterRef."

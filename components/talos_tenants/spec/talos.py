@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from talos_tenants.spec.fields import ROLLS, BaseUrl, Model, Text, Token, Url, Version, matching, setting
-from talos_tenants.trees import Path
+from talos_tenants.trees import TreePath
 
 Extension = Annotated[str, matching(r"[-a-z0-9]+/[-a-z0-9_.]+", "a name like siderolabs/qemu-guest-agent")]
 SchematicId = Annotated[str, matching(r"[0-9a-f]{64}", "64 hexadecimal digits, in quotes")]
@@ -47,11 +47,11 @@ class Layered:
     image_factory: str | None
     installer_repository: str | None
     mirrors: dict[str, Mirror]
-    patches: tuple[tuple[Path, Any], ...]
+    patches: tuple[tuple[TreePath, Any], ...]
     """Each with the place where it is written."""
 
 
-def layered(blocks: Iterable[tuple[Path, TalosSettings]]) -> Layered:
+def layered(blocks: Iterable[tuple[TreePath, TalosSettings]]) -> Layered:
     placed = list(blocks)
     layers = [block for _, block in placed]
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from talos_tenants.spec.fields import Model
-from talos_tenants.spec.problems import Problem
-from talos_tenants.trees import Path, dig
+from talos_tenants.spec.problems import Code, Problem
+from talos_tenants.trees import TreePath, dig
 
 M = TypeVar("M", bound=Model)
 _MESSAGES = {
@@ -27,7 +27,7 @@ def _message(error: Any) -> str:
     return text if text.endswith((".", "?")) else f"{text}."
 
 
-def _without(data: Any, paths: list[Path]) -> Any:
+def _without(data: Any, paths: list[TreePath]) -> Any:
     """A copy without the entries at `paths`, or, for one that is missing, without its parent."""
     copy = json.loads(json.dumps(data))
     for path in paths:
@@ -40,11 +40,11 @@ def _without(data: Any, paths: list[Path]) -> Any:
     return copy
 
 
-def related(path: Path, other: Path) -> bool:
+def related(path: TreePath, other: TreePath) -> bool:
     return path[: len(other)] == other or other[: len(path)] == path
 
 
-def validate(model: type[M], data: Any, under: Path = ()) -> tuple[M | None, list[Problem]]:
+def validate(model: type[M], data: Any, under: TreePath = ()) -> tuple[M | None, list[Problem]]:
     """The model and its problems. With problems, the model holds whatever was valid."""
     problems: list[Problem] = []
     for _ in range(8):
@@ -59,7 +59,8 @@ def validate(model: type[M], data: Any, under: Path = ()) -> tuple[M | None, lis
                 related((*under, *path), seen) for seen in earlier
             )
             if not follows:
-                problems.append(Problem((*under, *path), _message(error)))
+                code = Code.MISSING_SETTING if error["type"] == "missing" else Code.INVALID_SETTING
+                problems.append(Problem((*under, *path), _message(error), code))
         smaller = _without(data, paths)
         if smaller == data:
             break

@@ -14,13 +14,13 @@ from typing import Any
 import yaml
 
 from talos_tenants.spec.problems import Problem, Refused
-from talos_tenants.trees import Path
+from talos_tenants.trees import TreePath
 
 MAX_BYTES = 4 << 20
 MAX_DEPTH = 64
 MAX_VALUES = 500_000
 """After aliases are expanded."""
-PREFIX = "talos-tenants:"
+CONFIG_PREFIX = "talos-tenants:"
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep. Flatten it."
 _WORDS: dict[str, Any] = {
@@ -75,7 +75,7 @@ def plain_scalar(text: str) -> Any:
 class _Builder:
     """Builds data from parser events, so that limits apply before anything is expanded."""
 
-    def __init__(self, text: str, lines: dict[Path, int] | None) -> None:
+    def __init__(self, text: str, lines: dict[TreePath, int] | None) -> None:
         self.next_event: Any = yaml.CSafeLoader(text).get_event
         self.lines = lines
         self.anchors: dict[str, tuple[Any, int, int]] = {}
@@ -92,7 +92,7 @@ class _Builder:
                     raise _Unreadable(message, root.start_mark.line + 1)
         return documents[0] if documents else None
 
-    def value(self, event: Any, path: Path) -> Any:
+    def value(self, event: Any, path: TreePath) -> Any:
         kind, before, depth = type(event), self.count, len(path)
         self.count += 1
         outer, self.deepest = self.deepest, depth
@@ -135,7 +135,7 @@ class _Builder:
         self.deepest += height
         return result
 
-    def sequence(self, path: Path) -> list[Any]:
+    def sequence(self, path: TreePath) -> list[Any]:
         items: list[Any] = []
         while type(event := self.next_event()) is not yaml.SequenceEndEvent:
             here = (*path, len(items))
@@ -144,7 +144,7 @@ class _Builder:
             items.append(self.value(event, here))
         return items
 
-    def mapping(self, path: Path) -> dict[str, Any]:
+    def mapping(self, path: TreePath) -> dict[str, Any]:
         entries: dict[str, Any] = {}
         inherited: list[Any] = []
         while type(event := self.next_event()) is not yaml.MappingEndEvent:
@@ -155,8 +155,8 @@ class _Builder:
             if key in entries:
                 raise _Unreadable(f"the key {key} is repeated. Keep one of them.", line)
             if self.lines is not None:
-                self.lines[(*path, key.removeprefix(PREFIX))] = line
-            value = self.value(self.next_event(), (*path, key.removeprefix(PREFIX)))
+                self.lines[(*path, key.removeprefix(CONFIG_PREFIX))] = line
+            value = self.value(self.next_event(), (*path, key.removeprefix(CONFIG_PREFIX)))
             if key == "<<" and not event.style:
                 inherited += value if isinstance(value, list) else [value]
                 if not all(isinstance(source, dict) for source in inherited):
@@ -218,14 +218,14 @@ class YamlFile:
         except _Unreadable as error:
             raise Refused([Problem((), error.message, file=name, line=error.line)]) from None
 
-    def locate(self, problems: Iterable[Problem], under: Path = ()) -> list[Problem]:
+    def locate(self, problems: Iterable[Problem], under: TreePath = ()) -> list[Problem]:
         """Gives each problem this file's name, and the line of the nearest setting that is written."""
         problems = list(problems)
-        lines: dict[Path, int] = {}
+        lines: dict[TreePath, int] = {}
         if any(problem.file is None for problem in problems):
             _Builder(_decode(self.content), lines).document()
 
-        def line_of(path: Path) -> int:
+        def line_of(path: TreePath) -> int:
             return next((lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in lines), 1)
 
         def placed(problem: Problem) -> Problem:

@@ -4,6 +4,9 @@ import base64
 import hashlib
 from dataclasses import dataclass, field
 
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"
 _SCHEME = "talos-tenants/v1"
 
@@ -26,9 +29,6 @@ class Root:
     cluster: str
 
     def derive(self, purpose: str, generation: int = 1, length: int = 32) -> bytes:
-        from cryptography.hazmat.primitives.hashes import SHA256
-        from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-
         label = "\0".join((purpose, self.namespace, self.cluster, str(generation)))
         return HKDF(SHA256(), length, _SCHEME.encode(), label.encode()).derive(self.seed.encode())
 

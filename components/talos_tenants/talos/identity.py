@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from talos_tenants.late import Computed, Slot, Text, encoded
+from talos_tenants.deferred import Computed, DeferredText, Slot, encoded
 from talos_tenants.spec.pki import PkiSettings
 from talos_tenants.yaml_text import dump
 
@@ -99,6 +99,6 @@ def expiry_dates(pki: PkiSettings) -> dict[str, date]:
     return {"ca": ca, "signer": min(ca, (pki.signer_issued_on or pki.issued_on) + LIFETIME)}
 
 
-def talosconfig(cluster: str, ca: Text, certificate: Text, key: Text) -> Computed:
+def talosconfig(cluster: str, ca: DeferredText, certificate: DeferredText, key: DeferredText) -> Computed:
     context = {"endpoints": [], "ca": encoded(ca), "crt": encoded(certificate), "key": encoded(key)}
     return Computed({"context": cluster, "contexts": {cluster: context}}, dump)

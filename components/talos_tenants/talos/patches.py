@@ -3,8 +3,11 @@
 import copy
 from typing import Any
 
-from talos_tenants.late import Computed, Slot
-from talos_tenants.trees import Path, Tree, dotted
+import jsonpatch
+import jsonpointer
+
+from talos_tenants.deferred import Computed, Slot
+from talos_tenants.trees import Tree, TreePath, dotted
 
 Documents = list[Tree]
 """The v1alpha1 document comes first."""
@@ -16,7 +19,7 @@ _REPLACED = {
     ("NetworkRuleConfig", "ingress"),
     ("NetworkRuleConfig", "portSelector", "ports"),
 }
-_KEYED_BY: dict[Path, tuple[str, ...]] = {
+_KEYED_BY: dict[TreePath, tuple[str, ...]] = {
     ("machine", "network", "interfaces"): ("interface", "deviceSelector"),
     ("machine", "network", "interfaces", "vlans"): ("vlanId",),
     ("ExtensionServiceConfig", "configFiles"): ("mountPath",),
@@ -49,7 +52,7 @@ def apply_patch(documents: Documents, patch: Any) -> Documents:
         if not index:
             raise PatchError("there is no such document to delete. Remove this patch.")
         return documents[:index] + documents[index + 1 :]
-    root: Path = (patch["kind"],) if "kind" in patch else ()
+    root: TreePath = (patch["kind"],) if "kind" in patch else ()
     if index is None:
         return [*documents, _merge(None, patch, root)]
     return [*documents[:index], _merge(documents[index], patch, root), *documents[index + 1 :]]
@@ -60,9 +63,6 @@ def _identity(document: Tree) -> tuple[Any, ...]:
 
 
 def _apply_operations(documents: Documents, operations: list[Any]) -> Documents:
-    import jsonpatch
-    import jsonpointer
-
     if len(documents) > 1:
         raise PatchError("Talos refuses RFC 6902 once a config has several documents. Use a strategic merge.")
     try:
@@ -89,7 +89,7 @@ def _copy(tree: Any) -> Any:
     return [_copy(item) for item in tree] if isinstance(tree, list) else tree
 
 
-def _is_deletion(value: Any, path: Path) -> bool:
+def _is_deletion(value: Any, path: TreePath) -> bool:
     if not isinstance(value, dict) or _DIRECTIVE not in value:
         return False
     if value[_DIRECTIVE] != "delete":
@@ -105,7 +105,7 @@ def _shape(value: Any) -> type:
     return int if type(value) is float else type(value)
 
 
-def _merge(old: Any, new: Any, path: Path) -> Any:
+def _merge(old: Any, new: Any, path: TreePath) -> Any:
     if path[:-1] in _STRING_MAPS and not isinstance(new, str | Slot | list):
         if isinstance(new, dict | float):
             raise PatchError(f"{dotted(path)} must be text. Put it in quotes.")
@@ -124,7 +124,7 @@ def _merge(old: Any, new: Any, path: Path) -> Any:
     return old if is_zero and old is not None else new
 
 
-def _merge_map(old: Tree | None, new: Tree, path: Path) -> Tree:
+def _merge_map(old: Tree | None, new: Tree, path: TreePath) -> Tree:
     merged = dict(old or {})
     for key, value in new.items():
         here = (*path, key)
@@ -138,7 +138,7 @@ def _merge_map(old: Tree | None, new: Tree, path: Path) -> Tree:
     return merged
 
 
-def _merge_list(old: list[Any], new: list[Any], path: Path) -> list[Any]:
+def _merge_list(old: list[Any], new: list[Any], path: TreePath) -> list[Any]:
     merged = [] if path in _REPLACED else list(old)
     for item in new:
         if _is_deletion(item, path):
@@ -155,7 +155,7 @@ def _merge_list(old: list[Any], new: list[Any], path: Path) -> list[Any]:
     return merged
 
 
-def _position_to_delete(items: list[Any], selector: Tree, path: Path) -> int:
+def _position_to_delete(items: list[Any], selector: Tree, path: TreePath) -> int:
     key = next((key for key in selector if key != _DIRECTIVE), None)
     if path[: len(_FREE_FORM)] != _FREE_FORM and key:
         for index, item in enumerate(items):
@@ -164,7 +164,7 @@ def _position_to_delete(items: list[Any], selector: Tree, path: Path) -> int:
     raise PatchError(f"{dotted(path)} has no such item to delete. Remove this part of the patch.")
 
 
-def _same_item(old: Any, new: Any, path: Path) -> bool:
+def _same_item(old: Any, new: Any, path: TreePath) -> bool:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return False
     key = next((key for key in _KEYED_BY.get(path, ()) if new.get(key)), None)

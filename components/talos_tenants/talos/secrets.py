@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from talos_tenants.spec.pki import MIN_SEED_LENGTH, PkiSettings
-from talos_tenants.spec.problems import refuse
+from talos_tenants.spec.problems import Code, refuse
 from talos_tenants.talos import certificates, identity
 from talos_tenants.talos.certificates import KeyPair
 from talos_tenants.talos.derive import Root
@@ -27,11 +27,11 @@ def check_seed(key: str, seed: str | None) -> str:
     if not seed:
         other = ", or use pki.source: generated" if key == "seed" else ""
         raise refuse(
-            f"is missing. For a new cluster, set it with {way_out}{other}.", (key,), "invalid-setting"
+            f"is missing. For a new cluster, set it with {way_out}{other}.", (key,), Code.INVALID_SETTING
         )
     if len(seed) < MIN_SEED_LENGTH:
         message = f"is shorter than {MIN_SEED_LENGTH} characters. Set a longer one with {way_out}."
-        raise refuse(message, (key,), "invalid-setting")
+        raise refuse(message, (key,), Code.INVALID_SETTING)
     return seed
 
 

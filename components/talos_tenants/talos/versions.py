@@ -4,15 +4,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 
-class Version(NamedTuple):
+class ParsedVersion(NamedTuple):
     major: int
     minor: int
     patch: int
 
 
 @lru_cache(maxsize=256)
-def parse(text: str) -> Version:
-    return Version(*map(int, text.removeprefix("v").split(".")))
+def parse(text: str) -> ParsedVersion:
+    return ParsedVersion(*map(int, text.removeprefix("v").split(".")))
 
 
 def minor(text: str) -> int:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.units import format_seconds
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 
 
-def on_plan(review: Review, plan: StackPlan) -> Iterator[Finding]:
-    needed = review.thresholds.boot_time
+def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
+    needed = context.thresholds.boot_time
     for planned in plan.pools.values():
         check, scaling = planned.pool.settings.health_check, planned.pool.settings.autoscaling
         timers = {

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from talos_tenants.plan.stack import StackPlan
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 
 
-def on_plan(review: Review, plan: StackPlan) -> Iterator[Finding]:
-    wanted = review.thresholds.control_plane_replicas
+def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
+    wanted = context.thresholds.control_plane_replicas
     if plan.cluster and (replicas := plan.cluster.settings.control_plane.replicas) < wanted:
         message = f"with {replicas}, draining one management node takes the API down. Use {wanted} or more."
         yield ("cluster", "controlPlane", "replicas"), message

@@ -6,7 +6,7 @@ from talos_tenants.plan.edition_changes import effects_on_nodes, other_effects
 from talos_tenants.plan.stack import StackPlan, plan_at_edition
 from talos_tenants.spec.editions import NEWEST_EDITION
 from talos_tenants.spec.problems import Refused, listing
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 
 
 def _outlook(plan: StackPlan) -> str:
@@ -19,7 +19,7 @@ def _outlook(plan: StackPlan) -> str:
     return f"{effects}. Set it when that suits you."
 
 
-def on_plan(_: Review, plan: StackPlan) -> Iterator[Finding]:
+def on_plan(_: RuleContext, plan: StackPlan) -> Iterator[Violation]:
     if plan.cluster and (edition := plan.record.edition) < NEWEST_EDITION:
         message = f"this cluster is on edition {edition}. Edition {NEWEST_EDITION} would {_outlook(plan)}"
         yield ("cluster", "edition"), message

@@ -3,40 +3,41 @@
 from collections.abc import Iterator
 
 from talos_tenants.spec.problems import listing
-from talos_tenants.trees import Path, Tree
-from talos_tenants_policy.claims import Ledger, is_granted
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants.trees import Tree, TreePath
+from talos_tenants_policy.claims import is_granted
+from talos_tenants_policy.ledger import Ledger
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 from talos_tenants_policy.shapes import public_names
 
 
-def _refusal(review: Review, endpoint: str) -> str:
-    allowed = listing([*review.grants.hosts, *review.grants.addresses])
-    return f"{review.tenant} may not use {endpoint}. Allowed: {allowed}."
+def _refusal(context: RuleContext, endpoint: str) -> str:
+    allowed = listing([*context.grants.hosts, *context.grants.addresses])
+    return f"{context.tenant} may not use {endpoint}. Allowed: {allowed}."
 
 
-def on_object(review: Review, body: Tree) -> Iterator[Finding]:
+def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
     for path, endpoint in public_names(body):
-        if not is_granted(review.grants, endpoint):
-            yield path, _refusal(review, endpoint)
+        if not is_granted(context.grants, endpoint):
+            yield path, _refusal(context, endpoint)
 
 
-def _taken(review: Review, ledger: Ledger, path: Path, endpoint: str) -> Iterator[Finding]:
-    if holders := ledger.holders(review.site.stack, endpoint):
+def _taken(context: RuleContext, ledger: Ledger, path: TreePath, endpoint: str) -> Iterator[Violation]:
+    if holders := ledger.holders(context.site.stack, endpoint):
         yield path, f"{endpoint} is also claimed by {listing(holders)}. Choose another within the grant."
 
 
-def on_hand_written(review: Review, ledger: Ledger, body: Tree) -> Iterator[Finding]:
+def on_hand_written(context: RuleContext, ledger: Ledger, body: Tree) -> Iterator[Violation]:
     for path, endpoint in public_names(body):
-        yield from _taken(review, ledger, path, endpoint)
+        yield from _taken(context, ledger, path, endpoint)
 
 
-def on_fleet(review: Review, ledger: Ledger) -> Iterator[Finding]:
-    claims = ledger.of(review.site.stack)
+def on_fleet(context: RuleContext, ledger: Ledger) -> Iterator[Violation]:
+    claims = ledger.of(context.site.stack)
     for endpoint, path in claims.endpoints.items() if claims else ():
-        if not is_granted(review.grants, endpoint):
-            yield path, _refusal(review, endpoint)
+        if not is_granted(context.grants, endpoint):
+            yield path, _refusal(context, endpoint)
         else:
-            yield from _taken(review, ledger, path, endpoint)
+            yield from _taken(context, ledger, path, endpoint)
 
 
 RULE = Rule(

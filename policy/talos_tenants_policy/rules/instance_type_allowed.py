@@ -6,14 +6,14 @@ from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.platform import granted
 from talos_tenants.spec.problems import listing
 from talos_tenants.trees import Tree, dig
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 from talos_tenants_policy.shapes import KUBEVIRT, vm_spec
 
 _COMMON = "virtualmachineclusterinstancetype"
 
 
-def on_object(review: Review, body: Tree) -> Iterator[Finding]:
-    vm, grant = vm_spec(body), review.backend_grant(KUBEVIRT)
+def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
+    vm, grant = vm_spec(body), context.backend_grant(KUBEVIRT)
     if vm is None or grant is None:
         return
     allowed, name = listing(grant.instance_types), dig(vm, "instancetype", "name")
@@ -23,21 +23,23 @@ def on_object(review: Review, body: Tree) -> Iterator[Finding]:
         if not grant.custom_sizes:
             yield (
                 ("backend", "resources"),
-                f"{review.tenant} may not choose custom sizes. Allowed types: {allowed}.",
+                f"{context.tenant} may not choose custom sizes. Allowed types: {allowed}.",
             )
     elif not granted(str(name), grant.instance_types):
-        yield ("backend", "instanceType"), f"{review.tenant} may not use {name}. Allowed: {allowed}."
+        yield ("backend", "instanceType"), f"{context.tenant} may not use {name}. Allowed: {allowed}."
 
 
-def on_plan(review: Review, plan: StackPlan) -> Iterator[Finding]:
+def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
     for planned in plan.pools.values():
-        pool, grant = planned.pool, review.backend_grant(planned.backend.type)
-        name = getattr(pool.backend, "instance_type", None)
+        pool, grant = planned.pool, context.backend_grant(planned.backend.type)
+        name = planned.backend.instance_type(pool)
+        if grant is None or name is None:
+            continue
         # On its own account, a tenant is limited only if the platform lists types.
-        if not (grant and name and pool.location) or (pool.owns_location and not grant.instance_types):
+        if pool.owns_location and not grant.instance_types:
             continue
         if not granted(name, grant.instance_types):
-            message = f"{review.tenant} may not use {name}. Allowed: {listing(grant.instance_types)}."
+            message = f"{context.tenant} may not use {name}. Allowed: {listing(grant.instance_types)}."
             yield (*pool.path, "backend", "instanceType"), message
 
 

@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.platform import granted
 from talos_tenants.spec.problems import listing
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 
 
-def on_plan(review: Review, plan: StackPlan) -> Iterator[Finding]:
+def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
     for planned in plan.pools.values():
-        pool, grant = planned.pool, review.backend_grant(planned.backend.type)
+        pool, grant = planned.pool, context.backend_grant(planned.backend.type)
         if grant is None or pool.location is None:
             continue
         if not (
             grant.own_locations if pool.owns_location else granted(pool.backend.location, grant.locations)
         ):
             allowed = listing([*grant.locations, *(["its own"] if grant.own_locations else [])])
-            message = f"{review.tenant} may not use the location {pool.backend.location}. Allowed: {allowed}."
+            message = (
+                f"{context.tenant} may not use the location {pool.backend.location}. Allowed: {allowed}."
+            )
             yield (*pool.path, "backend", "location"), message
 
 

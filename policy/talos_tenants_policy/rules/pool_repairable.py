@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from talos_tenants.backends.kubevirt.cluster_api import max_unhealthy
 from talos_tenants.plan.stack import StackPlan
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 
 
-def on_plan(review: Review, plan: StackPlan) -> Iterator[Finding]:
+def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
     for planned in plan.pools.values():
         check, smallest = planned.pool.settings.health_check, max(planned.record.min_nodes, 1)
         if planned.backend.replacement != "rolling" or not check.enabled:
             continue
-        limit = max_unhealthy(planned.pool)
-        if (limit if isinstance(limit, int) else smallest * int(limit[:-1]) // 100) == 0:
+        limit = planned.pool.max_unhealthy
+        repairable = limit if isinstance(limit, int) else smallest * int(limit.removesuffix("%")) // 100
+        if repairable == 0:
             message = f"{limit} of {smallest} is no node, so a broken one would never be replaced. Use 1."
             yield (*planned.pool.path, "healthCheck", "maxUnhealthy"), message
 

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from talos_tenants.spec.platform import granted
 from talos_tenants.spec.problems import listing
 from talos_tenants.trees import Tree
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 from talos_tenants_policy.shapes import classes_of, placed
 
 
-def on_object(review: Review, body: Tree) -> Iterator[Finding]:
-    allowed = review.grants.scheduling.allowed
+def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
+    allowed = context.grants.scheduling.allowed
     for path, named, placement in placed(body):
-        classes = classes_of(review.site, named, placement)
+        classes = classes_of(context.site, named, placement)
         if classes and not any(granted(name, allowed) for name in classes):
             yield (
                 path,
-                f"{review.tenant} may not use the scheduling class {classes[0]}. Allowed: "
+                f"{context.tenant} may not use the scheduling class {classes[0]}. Allowed: "
                 f"{listing(allowed)}.",
             )
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from talos_tenants.spec.problems import listing
 from talos_tenants.trees import Tree
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 from talos_tenants_policy.shapes import classes_of, fits, placed
 
 
-def on_object(review: Review, body: Tree) -> Iterator[Finding]:
-    site, allowed = review.site, listing(review.grants.scheduling.allowed)
+def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
+    site, allowed = context.site, listing(context.grants.scheduling.allowed)
     for path, named, placement in placed(body):
         if named and not (named in site.classes and fits(site, named, placement)):
             yield (

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from talos_tenants.plan.stack import StackPlan
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 
 
-def on_plan(_: Review, plan: StackPlan) -> Iterator[Finding]:
+def on_plan(_: RuleContext, plan: StackPlan) -> Iterator[Violation]:
     for warning in plan.warnings:
         yield warning.path, warning.message
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.talos import versions
-from talos_tenants.trees import Path
-from talos_tenants_policy.rule import Finding, Review, Rule
+from talos_tenants.trees import TreePath
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
 
 
-def on_plan(review: Review, plan: StackPlan) -> Iterator[Finding]:
-    kubernetes = review.thresholds.oldest_kubernetes_minor or versions.OLDEST_MAINTAINED_KUBERNETES
-    talos = review.thresholds.oldest_talos_minor or versions.OLDEST_MAINTAINED_TALOS
-    found: list[tuple[Path, str, str, int]] = []
+def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
+    kubernetes = context.thresholds.oldest_kubernetes_minor or versions.OLDEST_MAINTAINED_KUBERNETES
+    talos = context.thresholds.oldest_talos_minor or versions.OLDEST_MAINTAINED_TALOS
+    found: list[tuple[TreePath, str, str, int]] = []
     if plan.cluster:
         found.append(
             (("cluster", "kubernetesVersion"), "Kubernetes", plan.record.kubernetes_version, kubernetes)

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from functools import partial
 
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 from talos_tenants.live.client import SECRET
 from talos_tenants.live.deployed import Deployed, recorded
 from talos_tenants.live.preflight import HELM_RELEASE
-from talos_tenants.manifests.objects import FIELD_MANAGER, OWNER, RECORD, Stamp
-from talos_tenants.manifests.profiles import FLUX_HELM
+from talos_tenants.manifests.api_versions import FLUX_HELM
+from talos_tenants.manifests.objects import FIELD_MANAGER, OWNER, RECORD, ObjectMaker
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Problem, Refused, refuse
 from talos_tenants.talos.certificates import KeyPair
 from talos_tenants.trees import Tree, deep_merge, differences, dig, dotted
 from talos_tenants_cli.adoption import backup
 from talos_tenants_cli.adoption.release import deployments_of, releases_of, rolling_fields
-from talos_tenants_cli.adoption.steps import ROLE, Step, find_live, kind_of, label_of
+from talos_tenants_cli.adoption.steps import ROLE, HandoverStep, find_live, kind_of, label_of
 
 _HELM_MANAGERS = ("helm", "helm-controller")
 _HELM_LABELS = ("helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace")
@@ -107,11 +107,11 @@ def _orphan_flux(deployed: Deployed, body: Tree) -> None:
 def _take(deployed: Deployed, plan: StackPlan, body: Tree, *, managed: bool) -> None:
     if not (live := find_live(deployed, body)):
         return
-    stamp, metadata = Stamp(deployed.site, plan.record.name), live["metadata"]
+    maker, metadata = ObjectMaker(deployed.site, plan.record.name), live["metadata"]
     record = {RECORD: plan.record.to_json()} if body["kind"] == "Cluster" and not recorded(live) else {}
     patch: Tree = {
         "resourceVersion": metadata["resourceVersion"],
-        "labels": {**dict.fromkeys(_HELM_LABELS), **stamp.labels},
+        "labels": {**dict.fromkeys(_HELM_LABELS), **maker.labels},
         "annotations": {
             HELM_RELEASE: None,
             "meta.helm.sh/release-namespace": None,
@@ -136,7 +136,7 @@ def _take(deployed: Deployed, plan: StackPlan, body: Tree, *, managed: bool) -> 
     deployed.api.patch(live, {"metadata": patch}, manager="tenantctl")
 
 
-def adoption(deployed: Deployed, plan: StackPlan) -> list[Step]:
+def adoption(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
     """Reads and checks everything. Only the steps write."""
     cluster = plan.record.name
     if not (plan.cluster and plan.cluster.settings.adopted):
@@ -165,14 +165,14 @@ def adoption(deployed: Deployed, plan: StackPlan) -> list[Step]:
         []
         if saved
         else [
-            Step(
+            HandoverStep(
                 f"save {len(objects)} objects for the way back",
                 partial(backup.save, deployed, cluster, objects),
             )
         ]
     )
     steps += [
-        Step(f"suspend and orphan {label_of(b)}", partial(_orphan_flux, deployed, b))
+        HandoverStep(f"suspend and orphan {label_of(b)}", partial(_orphan_flux, deployed, b))
         for b in objects
         if b.get(ROLE) == "flux"
     ]
@@ -183,11 +183,11 @@ def adoption(deployed: Deployed, plan: StackPlan) -> list[Step]:
             what = (
                 f"take over {label_of(body)}" if managed else f"keep {label_of(body)} as it is, outside Helm"
             )
-            steps.append(Step(what, partial(_take, deployed, plan, body, managed=managed)))
+            steps.append(HandoverStep(what, partial(_take, deployed, plan, body, managed=managed)))
     for body in objects:
         if body["kind"] in (*_REISSUERS, "Job") or body.get(ROLE) == "helm":
             why = (
                 "so that the CA is never reissued" if body["kind"] in _REISSUERS else "which only Helm needs"
             )
-            steps.append(Step(f"delete {label_of(body)}, {why}", partial(deployed.api.delete, body)))
+            steps.append(HandoverStep(f"delete {label_of(body)}, {why}", partial(deployed.api.delete, body)))
     return steps

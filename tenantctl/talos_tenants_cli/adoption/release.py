@@ -14,7 +14,7 @@ from talos_tenants.yaml_text import load_all
 
 
 @dataclass(frozen=True)
-class Release:
+class HelmRelease:
     name: str
     values: Tree
     objects: list[Tree]
@@ -22,7 +22,7 @@ class Release:
     """Helm's own Secrets."""
 
 
-def read_release(deployed: Deployed, name: str) -> Release:
+def read_release(deployed: Deployed, name: str) -> HelmRelease:
     history = deployed.items(SECRET, f"owner=helm,name={name}")
     if not history:
         raise refuse(
@@ -33,7 +33,7 @@ def read_release(deployed: Deployed, name: str) -> Release:
     if (state := newest["metadata"]["labels"]["status"]) != "deployed":
         raise refuse(f"the release {name} is {state}. Let it finish, or mend it, first.")
     stored = json.loads(gzip.decompress(base64.b64decode(secret_data(newest)["release"])))
-    return Release(name, stored.get("config") or {}, load_all(stored["manifest"]), history)
+    return HelmRelease(name, stored.get("config") or {}, load_all(stored["manifest"]), history)
 
 
 def deployments_of(deployed: Deployed, cluster: str) -> dict[str, Tree]:
@@ -42,7 +42,7 @@ def deployments_of(deployed: Deployed, cluster: str) -> dict[str, Tree]:
     return {item["metadata"]["name"].removeprefix(f"{cluster}-"): item for item in own}
 
 
-def releases_of(deployed: Deployed, cluster: str) -> list[Release]:
+def releases_of(deployed: Deployed, cluster: str) -> list[HelmRelease]:
     """The cluster's own, and then those of pools that have one."""
     names = [annotation(item, HELM_RELEASE) for item in deployments_of(deployed, cluster).values()]
     return [read_release(deployed, name) for name in dict.fromkeys(filter(None, [cluster, *names]))]

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from talos_tenants.backends.kubevirt import fingerprint
+from talos_tenants.backends.cluster_api.templates import fingerprint
 from talos_tenants.live.client import SECRET
 from talos_tenants.live.deployed import Deployed, annotation
 from talos_tenants.live.preflight import HELM_RELEASE
-from talos_tenants.manifests.profiles import FLUX_HELM
+from talos_tenants.manifests.api_versions import FLUX_HELM
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.spec.problems import Refused, refuse
 from talos_tenants.spec.site import Site
@@ -14,7 +14,7 @@ from talos_tenants.spec.stack import StackConfig
 from talos_tenants.trees import Tree, deep_merge, dig
 from talos_tenants_cli.adoption import values as translate
 from talos_tenants_cli.adoption.release import deployments_of, releases_of, rolling_fields
-from talos_tenants_cli.adoption.values import Kept, Values, tidy
+from talos_tenants_cli.adoption.values import ChartValues, Kept, tidy
 from talos_tenants_policy.checker import Checker
 
 NODES_PREFIX = "kubernetes-nodes-"
@@ -33,7 +33,7 @@ def from_values(site: Site, release: str, document: Tree) -> Imported:
             f"kubernetes-{dig(document, 'metadata', 'name', default=release)}",
             dig(document, "spec", default={}),
         )
-    values = Values(document, notes)
+    values = ChartValues(document, notes)
     if parent := document.get("cluster"):
         name = release.removeprefix(f"{NODES_PREFIX}{parent}-")
         pools = {name: translate.separate_pool(values, site.management, None)}
@@ -83,7 +83,7 @@ def from_live(fleet: Fleet, deployed: Deployed, release: str) -> Imported:
             "a pool is imported with its cluster. Name the cluster's release, and its pools come along."
         )
     main, *others = releases_of(deployed, release)
-    values = Values(main.values, notes)
+    values = ChartValues(main.values, notes)
     config = translate.cluster(values, release, site.management)
     values.name_the_rest()
     deployments = deployments_of(deployed, release)
@@ -95,7 +95,7 @@ def from_live(fleet: Fleet, deployed: Deployed, release: str) -> Imported:
     pools = config["nodePools"] = {name: pool for name, pool in config["nodePools"].items() if name in live}
     for name, fields in live.items():
         if own := next((r for r in others if r.name == annotation(deployments[name], HELM_RELEASE)), None):
-            values = Values(own.values, notes, f"{own.name}: ")
+            values = ChartValues(own.values, notes, f"{own.name}: ")
             pools[name] = translate.separate_pool(values, site.management, cluster["storageClass"])
             values.name_the_rest()
         elif name not in pools:
@@ -121,7 +121,7 @@ def from_live(fleet: Fleet, deployed: Deployed, release: str) -> Imported:
         config["nodePools"][name]["pin"] = {
             **{key: live[name][key] for key in ("machineTemplate", "configTemplate")},
             **({"bootstrap": "kubeadm"} if live[name]["configKind"].startswith("Kubeadm") else {}),
-            "fingerprint": fingerprint(planned.pool, planned.machines.spec["vm"], planned.configs[""]),
+            "fingerprint": fingerprint(planned.node_inputs),
         }
     return Imported(config, notes)
 

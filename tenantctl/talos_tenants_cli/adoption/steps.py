@@ -4,17 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from talos_tenants.late import fill
-from talos_tenants.live.client import ApiError, Kind
+from talos_tenants.deferred import fill
+from talos_tenants.live.client import ApiError
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.trees import Tree
+from talos_tenants.views.objects import Kind
 
 ROLE = "talos-tenants.io/adoption-role"
 """In the backup only: `flux` for a release's HelmRelease, `helm` for its history."""
 
 
 @dataclass(frozen=True)
-class Step:
+class HandoverStep:
     description: str
     act: Callable[[], object]
 

@@ -6,7 +6,7 @@ from typing import Any
 from talos_tenants.manifests.addon_catalog import RELEASES
 from talos_tenants.spec.platform import ManagementCluster
 from talos_tenants.talos.schematic import PUBLIC_FACTORY
-from talos_tenants.trees import Path, Tree, dig, dotted, walk
+from talos_tenants.trees import Tree, TreePath, dig, dotted, walk
 from talos_tenants.yaml_text import load_all
 
 PATCH_VERSIONS = {
@@ -44,7 +44,7 @@ class Kept(dict[str, Any]):
     pass
 
 
-class Values:
+class ChartValues:
     def __init__(self, values: Tree, notes: list[str], label: str = "") -> None:
         self.left, self.notes, self.label = copy.deepcopy(values), notes, label
 
@@ -59,7 +59,7 @@ class Values:
             self.take(*path)
 
     def name_the_rest(self) -> None:
-        rest: list[Path] = [
+        rest: list[TreePath] = [
             path
             for path, value in walk(self.left)
             if not isinstance(value, dict | list) and value not in (None, "")
@@ -70,12 +70,12 @@ class Values:
             self.notes.append(f"not carried over: {self.label}{dotted(path)}")
 
 
-def kubernetes_version(values: Values) -> str:
+def kubernetes_version(values: ChartValues) -> str:
     version = str(values.take("version", default="v1.35"))
     return PATCH_VERSIONS.get(f"v{version.removeprefix('v')}", version)
 
 
-def talos(values: Values, management: ManagementCluster) -> Tree:
+def talos(values: ChartValues, management: ManagementCluster) -> Tree:
     schematic = values.take("talos", "schematicID", default=DEFAULT_SCHEMATIC)
     factory = values.take("talos", "imageFactoryURL", default=PUBLIC_FACTORY).rstrip("/")
     installers = values.take("talos", "installerRepository", default="factory.talos.dev/installer").rstrip(
@@ -94,7 +94,7 @@ def talos(values: Values, management: ManagementCluster) -> Tree:
     }
 
 
-def pool(values: Values, under: tuple[str, ...], inherited: Tree, cluster_storage: str | None) -> Tree:
+def pool(values: ChartValues, under: tuple[str, ...], inherited: Tree, cluster_storage: str | None) -> Tree:
     def take(*path: str, default: Any = None) -> Any:
         return values.take(*under, *path, default=default)
 
@@ -138,7 +138,7 @@ def pool(values: Values, under: tuple[str, ...], inherited: Tree, cluster_storag
     }
 
 
-def _control_plane(values: Values) -> Tree:
+def _control_plane(values: ChartValues) -> Tree:
     def component(*path: str) -> Tree:
         keys = {"preset": "resourcesPreset", "resources": "resources", "extraArgs": "extraArgs"}
         return {ours: values.take("controlPlane", *path, theirs) for ours, theirs in keys.items()}
@@ -167,8 +167,8 @@ def _control_plane(values: Values) -> Tree:
     }
 
 
-def _addons(values: Values) -> Tree:
-    wrappers = {r.switches[0]: r.cozystack.key for r in RELEASES if r.cozystack and not r.helper}
+def _addons(values: ChartValues) -> Tree:
+    wrappers = {r.switches[0]: r.wrapped.key for r in RELEASES if r.wrapped and not r.helper}
     addons: Tree = {}
     for theirs, ours in _ADDONS.items():
         inner = filter(None, [wrappers[ours]])
@@ -186,7 +186,7 @@ def _addons(values: Values) -> Tree:
     return addons
 
 
-def _oidc(values: Values, management: ManagementCluster) -> Tree | None:
+def _oidc(values: ChartValues, management: ManagementCluster) -> Tree | None:
     mode, root = values.take("oidc", "mode", default="None"), values.take("_cluster", "root-host")
     values.take("_cluster", "oidc-enabled")
     if mode == "None":
@@ -213,7 +213,7 @@ def _oidc(values: Values, management: ManagementCluster) -> Tree | None:
     }
 
 
-def cluster(values: Values, release: str, management: ManagementCluster) -> Tree:
+def cluster(values: ChartValues, release: str, management: ManagementCluster) -> Tree:
     """A stack's config, from the values of the `kubernetes` chart."""
     values.take_if(management.domain, "_cluster", "cluster-domain")
     values.take_if(management.ingress_class, "_namespace", "ingress")
@@ -246,7 +246,7 @@ def cluster(values: Values, release: str, management: ManagementCluster) -> Tree
     return {"cluster": settings, "nodePools": pools}
 
 
-def separate_pool(values: Values, management: ManagementCluster, cluster_storage: str | None) -> Tree:
+def separate_pool(values: ChartValues, management: ManagementCluster, cluster_storage: str | None) -> Tree:
     """From the values of a `kubernetes-nodes` release."""
     for key in ("cluster", "_namespace"):
         values.take(key)

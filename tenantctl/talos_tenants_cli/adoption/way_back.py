@@ -3,13 +3,13 @@
 from functools import partial
 
 from talos_tenants.live.deployed import Deployed, recorded
-from talos_tenants.manifests.objects import CLUSTER, STACK, Stamp
+from talos_tenants.manifests.objects import CLUSTER, STACK, ObjectMaker
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import listing, refuse
 from talos_tenants.trees import Tree, dig
 from talos_tenants_cli.adoption import backup
 from talos_tenants_cli.adoption.release import deployments_of, rolling_fields
-from talos_tenants_cli.adoption.steps import ROLE, Step, find_live, kind_of, label_of
+from talos_tenants_cli.adoption.steps import ROLE, HandoverStep, find_live, kind_of, label_of
 
 
 def _restore(deployed: Deployed, saved: Tree) -> None:
@@ -31,7 +31,7 @@ def _restore(deployed: Deployed, saved: Tree) -> None:
     deployed.api.patch(saved, {"metadata": {"managedFields": marks["managedFields"]}}, manager="tenantctl")
 
 
-def way_back(deployed: Deployed, plan: StackPlan) -> list[Step]:
+def way_back(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
     cluster = plan.record.name
     saved = backup.load(deployed, cluster)
     if saved is None:
@@ -61,12 +61,12 @@ def way_back(deployed: Deployed, plan: StackPlan) -> list[Step]:
     order = sorted(
         (body for body in saved if body["kind"] != "Job"), key=lambda body: body.get(ROLE) == "flux"
     )
-    steps = [Step(f"restore {label_of(body)}", partial(_restore, deployed, body)) for body in order]
-    own = f"{CLUSTER}={cluster},{STACK}={Stamp(deployed.site, cluster).labels[STACK]}"
+    steps = [HandoverStep(f"restore {label_of(body)}", partial(_restore, deployed, body)) for body in order]
+    own = f"{CLUSTER}={cluster},{STACK}={ObjectMaker(deployed.site, cluster).labels[STACK]}"
     for kind in dict.fromkeys(kind_of(item.body) for item in plan.objects()):
         added = [item for item in deployed.items(kind, own) if label_of(item) not in then]
         steps += [
-            Step(f"delete {label_of(item)}, which Helm never had", partial(deployed.api.delete, item))
+            HandoverStep(f"delete {label_of(item)}, which Helm never had", partial(deployed.api.delete, item))
             for item in added
         ]
-    return [*steps, Step("discard the backup", partial(backup.discard, deployed, cluster))]
+    return [*steps, HandoverStep("discard the backup", partial(backup.discard, deployed, cluster))]

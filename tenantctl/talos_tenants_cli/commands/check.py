@@ -6,7 +6,8 @@ import click
 
 from talos_tenants.spec.problems import Problem, Refused, blocking
 from talos_tenants_cli import reports
-from talos_tenants_cli.options import Folder, counted, format_option, progress, require, with_folder
+from talos_tenants_cli.options import Folder, counted, format_option, require, with_folder
+from talos_tenants_cli.progress import progress
 from talos_tenants_policy.checker import Checker
 
 

@@ -10,7 +10,7 @@ from talos_tenants.trees import Tree
 from talos_tenants_cli import reports
 from talos_tenants_cli.options import Folder, format_option, require, with_folder
 from talos_tenants_cli.review.base import open_base
-from talos_tenants_cli.review.compare import Comparison, Review, StackChange
+from talos_tenants_cli.review.compare import Comparison, FleetChange, StackChange
 from talos_tenants_cli.review.markdown import comment, refusal
 from talos_tenants_cli.review.pools import span
 from talos_tenants_cli.review.summary import verdict
@@ -75,7 +75,7 @@ def _as_json(stack: StackChange) -> Tree:
     }
 
 
-def _as_text(review: Review) -> Iterator[str]:
+def _as_text(review: FleetChange) -> Iterator[str]:
     yield verdict(review)
     yield from (f"Widened: {line}" for line in review.widened)
     for stack in review.stacks:

@@ -6,18 +6,19 @@ from dataclasses import asdict
 import click
 
 from talos_tenants.live.client import Api
-from talos_tenants.live.fitness import Examination, Finding
+from talos_tenants.live.doctor import Examination
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.problems import Refused, printable
+from talos_tenants.views.reports import Diagnosis
 from talos_tenants_cli.options import Folder, format_option, with_folder
 
 
-def _examine(platform: PlatformFile, name: str) -> list[Finding]:
+def _examine(platform: PlatformFile, name: str) -> list[Diagnosis]:
     context = platform.context_of(name)
     try:
         return list(Examination(Api.connect(context), platform, name).run())
     except Refused as refused:
-        return [Finding("connection", "failed", refused.problems[0].message)]
+        return [Diagnosis("connection", "failed", refused.problems[0].message)]
 
 
 @click.command("doctor")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import click
 
-from talos_tenants.late import digest
+from talos_tenants.encoding import digest
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.problems import Refused, refuse
 from talos_tenants.trees import Tree, compact

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import click
 
+from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.plan.fleet import Fleet, on_disk
 from talos_tenants.spec.problems import Refused, listing, printable, refuse
-from talos_tenants.spec.yaml_file import PREFIX, YamlFile
+from talos_tenants.spec.yaml_file import CONFIG_PREFIX, YamlFile
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.adoption import stack_file
 from talos_tenants_cli.adoption.handover import adoption
 from talos_tenants_cli.adoption.way_back import way_back
 from talos_tenants_cli.commands.new import SCHEMA_LINE
-from talos_tenants_cli.options import Folder, connect, with_folder
+from talos_tenants_cli.connection import connect
+from talos_tenants_cli.options import Folder, with_folder
 
 
 def _stack_name(fleet: Fleet, release: str, namespace: str, wanted: str | None) -> str:
@@ -50,7 +52,7 @@ def _print_stack(fleet: Fleet, release: str, stack: str, values: Path | None) ->
             "these values do not have the shape of Cozystack's charts. Check them with `helm template`."
         ) from None
     notes = [*imported.notes, *stack_file.objections(fleet, stack, imported.config)]
-    if not site.is_cozystack:
+    if not profile_of(site).adopts_helm_releases:
         notes.append(
             f"the platform file gives {site.management_name} the profile stock, and this "
             "release needs cozystack"
@@ -59,7 +61,7 @@ def _print_stack(fleet: Fleet, release: str, stack: str, values: Path | None) ->
     click.echo(
         SCHEMA_LINE
         + header
-        + dump({"config": {PREFIX + key: value for key, value in imported.config.items()}}),
+        + dump({"config": {CONFIG_PREFIX + key: value for key, value in imported.config.items()}}),
         nl=False,
     )
     for note in notes:

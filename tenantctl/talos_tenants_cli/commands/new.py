@@ -52,7 +52,7 @@ def command(folder: Folder, stack: str) -> None:
             "a stack's name has only letters, digits, dashes, dots and underscores. Choose such a name."
         )
     if stack in fleet.sources:
-        raise refuse(f"{fleet.sources[stack][0]} exists. Edit it, or choose another name.")
+        raise refuse(f"{fleet.sources[stack].name} exists. Edit it, or choose another name.")
     text, project = _starter(fleet, stack), folder.stacks.resolve().parent
     fleet.plan(stack, read_config(YamlFile.parse(str(path), text.encode()).data))
     started = False

@@ -4,9 +4,11 @@ from datetime import timedelta
 
 import click
 
+from talos_tenants.backends.registry import backends_serving
 from talos_tenants.live.unused import unused
 from talos_tenants.spec.units import parse_seconds
-from talos_tenants_cli.options import Folder, connect, counted, with_folder
+from talos_tenants_cli.connection import connect
+from talos_tenants_cli.options import Folder, counted, with_folder
 
 
 @click.command("prune")
@@ -25,11 +27,12 @@ def command(folder: Folder, stack: str, yes: bool, min_age: int) -> None:
     """List, then remove, a cluster's templates and images that no MachineSet uses."""
     fleet, name = folder.open_one(stack)
     deployed = connect(fleet, name)
-    items = unused(deployed, fleet.plan(name).record.name, timedelta(seconds=min_age))
+    backends = backends_serving([fleet.platform.tenants[fleet.tenant(name)]])
+    items = unused(deployed, backends, fleet.plan(name).record.name, timedelta(seconds=min_age))
     for item in items:
-        click.echo(f"{item['kind']}/{item['metadata']['name']}")
+        click.echo(f"{item.kind}/{item.name}")
         if yes:
-            deployed.api.delete(item)
+            deployed.api.delete(item.body)
     total = counted(len(items), "unused object")
     click.echo(
         f"Removed {total}." if yes else f"Found {total}." + (" Pass --yes to remove them." if items else ""),

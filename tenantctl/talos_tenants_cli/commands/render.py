@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from talos_tenants.backends.contract import Ref
-from talos_tenants.late import fill
+from talos_tenants.backends.contract import WHOLE_POOL, Ref
+from talos_tenants.deferred import fill
+from talos_tenants.plan.platform import plan_platform
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Refused, listing, refuse, suggestion
 from talos_tenants.yaml_text import dump, dump_all
@@ -21,8 +22,6 @@ def command(folder: Folder, stack: str, machine_config: str | None) -> None:
     """Print a stack's objects, with placeholders for secrets and live facts."""
     fleet, name = folder.open_one(stack)
     if fleet.is_platform_stack(name) and not machine_config:
-        from talos_tenants.plan.platform import plan_platform
-
         try:
             objects = plan_platform(fleet.platform, name, fleet.config(name)).objects
         except Refused as refused:
@@ -64,6 +63,6 @@ def _machine_config(plan: StackPlan, wanted: str) -> str:
     pool = plan.pools[name]
     if host and host not in pool.configs:
         raise refuse(f"{name} has no host {host}. Its hosts: {listing(filter(None, pool.configs))}.")
-    if host or "" in pool.configs:
+    if host or WHOLE_POOL in pool.configs:
         return pool.redacted_config(host)
     return "---\n".join(f"# {name}/{each}\n{pool.redacted_config(each)}" for each in pool.configs)

@@ -10,12 +10,13 @@ from talos_tenants.backends.registry import backend_of
 from talos_tenants.live.deployed import Deployed, recorded
 from talos_tenants.manifests.objects import FIELD_MANAGER
 from talos_tenants.plan.changes import needs_every_pool
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.problems import listing, refuse
-from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.spec.stack import read_config
-from talos_tenants.spec.yaml_file import PREFIX, YamlFile
+from talos_tenants.spec.yaml_file import CONFIG_PREFIX, YamlFile
 from talos_tenants.trees import Tree, dig
-from talos_tenants_cli.options import Folder, connect, with_folder
+from talos_tenants_cli.connection import connect
+from talos_tenants_cli.options import Folder, with_folder
 from talos_tenants_cli.pulumi_cli import set_fresh_seed
 from talos_tenants_cli.rotation import SECRETS, next_step
 from talos_tenants_cli.stack_editor import config_key, edit_config
@@ -75,7 +76,7 @@ def _require_reached(
 def command(folder: Folder, stack: str, secret: str, replaced: bool, renewed: bool) -> None:
     """Write the next step of a rotation into the stack file. `pulumi up` then applies it."""
     fleet, name = folder.open_one(stack)
-    plan, path = fleet.plan(name), Path(fleet.sources[name][0])
+    plan, path = fleet.plan(name), Path(fleet.sources[name].name)
     if plan.cluster is None:
         raise refuse(f"{name} has no secrets of its own. Rotate those of the stack {plan.record.stack}.")
     deployed, pki = connect(fleet, name), plan.cluster.settings.pki
@@ -95,7 +96,7 @@ def command(folder: Folder, stack: str, secret: str, replaced: bool, renewed: bo
         _merge(config[config_key(config, "cluster")], {"pki": step.edit})
         if secret == "seed" and step.is_last:
             config.pop("seed", None)
-            config[PREFIX + "seed"] = config.pop(config_key(config, "nextSeed"))
+            config[CONFIG_PREFIX + "seed"] = config.pop(config_key(config, "nextSeed"))
 
     def check(content: bytes) -> None:
         new = fleet.plan(name, read_config(YamlFile.parse(str(path), content).data)).record

@@ -12,14 +12,17 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree as Branches
 
-from talos_tenants.live.health import Part, health
+from talos_tenants.live.health import health
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.spec.problems import Refused, printable
 from talos_tenants.trees import Tree
-from talos_tenants_cli.options import Folder, connect, format_option, progress, require, with_folder
+from talos_tenants.views.reports import PartHealth
+from talos_tenants_cli.connection import connect
+from talos_tenants_cli.options import Folder, format_option, require, with_folder
+from talos_tenants_cli.progress import progress
 from talos_tenants_policy.checker import today
 
-Report = dict[str, list[Part]]
+Report = dict[str, list[PartHealth]]
 _TITLES = {"controlPlane": "control plane", "addons": "add-ons"}
 
 
@@ -31,16 +34,17 @@ def _report(fleet: Fleet, stack: str, *, alone: bool) -> Report:
     except Refused as refused:
         if alone:
             raise
-        return {"controlPlane": [Part(stack, False, "unknown", refused.problems[0].summary)]}
+        return {"controlPlane": [PartHealth(stack, False, "unknown", refused.problems[0].summary)]}
     pools = [part for part in report["pools"] if plan.cluster or part.facts["stack"] == stack]
     absent = plan.pools.keys() - {part.name for part in pools}
     return {
         **report,
-        "pools": pools + [Part(name, False, "not deployed", "run `pulumi up`") for name in sorted(absent)],
+        "pools": pools
+        + [PartHealth(name, False, "not deployed", "run `pulumi up`") for name in sorted(absent)],
     }
 
 
-def _parts(report: Report) -> list[Part]:
+def _parts(report: Report) -> list[PartHealth]:
     return [part for parts in report.values() for part in parts]
 
 
@@ -78,7 +82,7 @@ def _table(reports: dict[str, Report]) -> Table:
 
 
 def _as_json(stack: str, report: Report) -> Tree:
-    def entry(part: Part) -> Tree:
+    def entry(part: PartHealth) -> Tree:
         return {
             "name": part.name,
             "ready": part.ready,

@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 from talos_tenants.live.client import SECRET, secret_data
 from talos_tenants.live.deployed import recorded
 from talos_tenants.manifests.control_plane import secret_name
@@ -14,7 +14,8 @@ from talos_tenants.spec.pki import TalosRole
 from talos_tenants.spec.problems import refuse
 from talos_tenants.spec.units import parse_seconds
 from talos_tenants.talos import certificates, identity
-from talos_tenants_cli.options import Folder, connect, with_folder
+from talos_tenants_cli.connection import connect
+from talos_tenants_cli.options import Folder, with_folder
 
 LONGEST = 7 * 86400
 

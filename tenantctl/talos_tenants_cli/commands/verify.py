@@ -12,7 +12,8 @@ import httpx2
 
 from talos_tenants.spec.problems import refuse
 from talos_tenants.spec.units import parse_seconds
-from talos_tenants_cli.options import Folder, connect, format_option, with_folder
+from talos_tenants_cli.connection import connect
+from talos_tenants_cli.options import Folder, format_option, with_folder
 from talos_tenants_cli.verify.options import Options
 from talos_tenants_cli.verify.results import Report
 from talos_tenants_cli.verify.run import verify

@@ -1,5 +1,6 @@
 """Reads the fleet as it was: from a git ref, or from another folder."""
 
+import io
 import os
 import subprocess
 from functools import partial
@@ -19,26 +20,22 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
 
 def _files_at(commit: str, folder: Path, wanted: str | None = None) -> list[Source]:
     """One folder's stack files, or the file `wanted`, in two git calls however many there are."""
-    entries = [
-        line.partition(b"\t")
-        for line in (git(folder, "ls-tree", "-z", commit, "./") or b"").split(b"\0")
-        if line
-    ]
-    blobs = {
-        os.fsdecode(name): details.split()[2] for details, _, name in entries if details.split()[1] == b"blob"
-    }
-    blobs = {name: blob for name, blob in blobs.items() if (name == wanted if wanted else stack_name(name))}
-    output, position, sources = (
-        git(folder, "cat-file", "--batch", stdin=b"\n".join(blobs.values())) or b"",
-        0,
-        [],
-    )
+    blobs = {}
+    for entry in filter(None, (git(folder, "ls-tree", "-z", commit, "./") or b"").split(b"\0")):
+        details, _, raw_name = entry.partition(b"\t")
+        _, kind, blob = details.split()
+        name = os.fsdecode(raw_name)
+        is_wanted = name == wanted if wanted else stack_name(name) is not None
+        if kind == b"blob" and is_wanted:
+            blobs[name] = blob
+    output = io.BytesIO(git(folder, "cat-file", "--batch", stdin=b"\n".join(blobs.values())) or b"")
+    sources = []
     for name in blobs:
-        start = output.index(b"\n", position) + 1
-        end = start + int(output[position:start].split()[2])
-        sources.append((str(folder / name), partial(bytes, output[start:end])))
-        position = end + 1
-    return list(sources)
+        _, _, size = output.readline().split()
+        content = output.read(int(size))
+        output.readline()
+        sources.append(Source(str(folder / name), partial(bytes, content)))
+    return sources
 
 
 def open_base(base: str, current: Folder) -> Fleet | None:
@@ -59,6 +56,6 @@ def open_base(base: str, current: Folder) -> Fleet | None:
     commit, home = found.decode().strip(), current.platform.parent
     stacks_then = by_stack(_files_at(commit, current.stacks))
     for name in dict.fromkeys((current.platform.name, "platform.yaml", "platform.yml")):
-        if platform := _files_at(commit, home, name):
-            return Fleet((f"{base}:{platform[0][0]}", platform[0][1]), stacks_then)
+        for platform in _files_at(commit, home, name):
+            return Fleet(Source(f"{base}:{platform.name}", platform.read), stacks_then)
     return Fleet(on_disk(current.platform), stacks_then) if stacks_then else None

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from talos_tenants.late import slots
+from talos_tenants.deferred import slots
 from talos_tenants.plan import changes
+from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.edition_changes import other_effects
-from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.fleet import Fleet, Source
 from talos_tenants.plan.platform import plan_platform
 from talos_tenants.plan.pool import PoolPlan
 from talos_tenants.plan.stack import StackPlan, plan_at_edition
-from talos_tenants.spec.problems import Problem, Refused, blocking
+from talos_tenants.spec.problems import Code, Problem, Refused, blocking
 from talos_tenants.trees import dig
-from talos_tenants_cli.options import progress
+from talos_tenants_cli.progress import progress
 from talos_tenants_cli.review.grants import widened_grants
 from talos_tenants_cli.review.pools import PoolChange, compare_pool, setting_changes
 from talos_tenants_policy.checker import Checker
@@ -39,7 +40,7 @@ class StackChange:
 
 
 @dataclass(frozen=True)
-class Review:
+class FleetChange:
     stacks: list[StackChange]
     widened: list[str]
 
@@ -69,22 +70,41 @@ def _edition_warnings(old: StackPlan, edition: int) -> Iterator[Problem]:
             "change more than this can tell, since other settings change with it. See the manual's Editions"
         )
     if effects:
-        yield Problem(
-            ("cluster", "edition"), f"edition {edition} will {effects}.", "edition-current", "advisory"
+        yield Problem.of_rule(
+            "edition-current", ("cluster", "edition"), f"edition {edition} will {effects}.", "advisory"
         )
+
+
+def _changed_secrets(old: StackPlan, new: StackPlan) -> set[str]:
+    before, after = old.config.secrets, new.config.secrets
+    return {key for key in before.keys() & after.keys() if before[key] != after[key]}
+
+
+def _cluster_reasons(old: ClusterPlan, new: ClusterPlan, changed_secrets: set[str]) -> list[str]:
+    used = (slot.name for item in new.objects for slot in slots(item.body))
+    uses_changed_secret = bool(changed_secrets) and not changed_secrets.isdisjoint(used)
+    if old.objects == new.objects and old.settings.pki == new.settings.pki and not uses_changed_secret:
+        return []
+    reasons = []
+    if (before := old.record.kubernetes_version) != (after := new.record.kubernetes_version):
+        reasons.append(f"Kubernetes {before} → {after}")
+    # The pools' own rows tell of these two.
+    for key in setting_changes(old.settings, new.settings):
+        if key != "kubernetesVersion" and not key.startswith("talos."):
+            reasons.append(key)
+    return reasons or ["a changed secret" if uses_changed_secret else "inherited settings"]
 
 
 class Comparison:
     def __init__(self, base: Fleet | None, fleet: Fleet) -> None:
-        self.base, self.fleet, self.checker = (
-            base or Fleet((fleet.platform_file.name, lambda: fleet.platform_file.content), {}),
-            fleet,
-            Checker(fleet),
-        )
+        same_platform = Source(fleet.platform_file.name, lambda: fleet.platform_file.content)
+        self.base = base or Fleet(same_platform, {})
+        self.fleet = fleet
+        self.checker = Checker(fleet)
 
     def _is_edited(self, name: str) -> bool:
         old, new = self.base.sources.get(name), self.fleet.sources.get(name)
-        return not (old and new) or old[1]() != new[1]()
+        return not (old and new) or old.read() != new.read()
 
     def _affected(self) -> list[str]:
         """Stacks that may differ: edited ones, and all that a platform edit or an edited parent reaches."""
@@ -94,11 +114,15 @@ class Comparison:
         edited = set(filter(self._is_edited, {*old, *new}))
         tenants = {tenant for name in edited for tenant in self.fleet.platform.tenants_of(name)}
         siblings = (stack for tenant in tenants for stack in self.fleet.stacks_of(tenant))
-        return sorted(
-            edited | {name for name in siblings if b"clusterRef" in new[name][1]().replace(b"\0", b"")}
-        )
+        return sorted(edited | set(filter(self._may_join, siblings)))
 
-    def review(self, wanted: Iterable[str] = ()) -> Review:
+    def _may_join(self, name: str) -> bool:
+        try:
+            return "clusterRef" in self.fleet.config(name).settings
+        except Refused:
+            return False
+
+    def review(self, wanted: Iterable[str] = ()) -> FleetChange:
         stacks = [self._compare(name) for name in progress(list(wanted) or self._affected(), "Comparing")]
         for stack in stacks:
             if (
@@ -108,7 +132,7 @@ class Comparison:
             ):
                 stack.problems += self.fleet.locate(stack.name, self.checker.judge_among_others(stack.name))
             stack.problems = list(dict.fromkeys(stack.problems))
-        return Review(stacks, list(widened_grants(self.base.platform, self.fleet.platform)))
+        return FleetChange(stacks, list(widened_grants(self.base.platform, self.fleet.platform)))
 
     def _old_plan(self, name: str) -> StackPlan | None:
         if name not in self.base.sources:
@@ -129,7 +153,7 @@ class Comparison:
             message = (
                 "the base has errors here, so what rolls is unknown. Read `pulumi preview` before merging."
             )
-            change.problems += self.fleet.locate(name, [Problem((), message, "unknown-base", "advisory")])
+            change.problems += self.fleet.locate(name, [Problem((), message, Code.UNKNOWN_BASE, "advisory")])
             change.action, change.reasons = "update" if new else "delete", ["cannot be compared"]
             return change
         if new:
@@ -151,7 +175,7 @@ class Comparison:
                 f"this would strip {old.site.management_name} of its roles and policies. Start a new stack."
             )
             change.problems += self.fleet.locate(
-                name, [Problem(("managementCluster",), message, changes.RULE)]
+                name, [Problem(("managementCluster",), message, Code.ILLEGAL_CHANGE)]
             )
         elif old.objects != new.objects:
             change.action, change.reasons = "update", ["namespaces, roles, images or admission policies"]
@@ -172,11 +196,7 @@ class Comparison:
         self, change: StackChange, old: StackPlan | None, new: StackPlan | None
     ) -> list[Problem]:
         before, after = dict(old.pools) if old else {}, new.pools if new else {}
-        secrets = (
-            {key for key, value in new.config.secrets.items() if old.config.secrets.get(key, value) != value}
-            if old and new
-            else set()
-        )
+        secrets = _changed_secrets(old, new) if old and new else set()
         problems: list[Problem] = []
         for name in sorted({*before, *after}):
             was, now = before.get(name), after.get(name)
@@ -196,8 +216,12 @@ class Comparison:
             problems += self._compare_clusters(change, old, new, secrets)
         if old and not new:
             self._keep_counting(old)
-        changed = change.reasons or any(pool.action != "none" for pool in change.pools)
-        change.action = "delete" if not new else "create" if not old else "update" if changed else "none"
+        if new is None:
+            change.action = "delete"
+        elif old is None:
+            change.action = "create"
+        elif change.reasons or any(pool.action != "none" for pool in change.pools):
+            change.action = "update"
         return problems
 
     def _keep_counting(self, removed: StackPlan) -> None:
@@ -220,24 +244,7 @@ class Comparison:
                 yield from _edition_warnings(old, new.record.edition)
             if "seed" in secrets and old.record.pki.rotating != "seed":
                 yield self._changed_seed(change.name)
-            uses_secret = secrets and any(
-                slot.name in secrets for item in new.cluster.objects for slot in slots(item.body)
-            )
-            if (
-                old.cluster.objects != new.cluster.objects
-                or old.cluster.settings.pki != new.cluster.settings.pki
-                or uses_secret
-            ):
-                versions = old.record.kubernetes_version, new.record.kubernetes_version
-                rest = [
-                    key
-                    for key in setting_changes(old.cluster.settings, new.cluster.settings)
-                    if key != "kubernetesVersion" and not key.startswith("talos.")
-                ]
-                upgrade = ["Kubernetes {} → {}".format(*versions)] if len(set(versions)) > 1 else []
-                change.reasons += upgrade + rest or [
-                    "a changed secret" if uses_secret else "inherited settings"
-                ]
+            change.reasons += _cluster_reasons(old.cluster, new.cluster, secrets)
         if (
             not change.reasons
             and old.autoscalers != new.autoscalers
@@ -249,9 +256,9 @@ class Comparison:
         keys = ("encryptionsalt", "encryptedkey", "secretsprovider")
         if any(dig(self.base.file(stack).data, key) != dig(self.fleet.file(stack).data, key) for key in keys):
             message = "is encrypted under another key. `pulumi up` refuses it unless its value is the same."
-            return Problem(("seed",), message, "wrong-seed", "advisory")
+            return Problem(("seed",), message, Code.WRONG_SEED, "advisory")
         message = (
             "a new seed would give the cluster a new identity. "
             f"Restore it, or run `tenantctl rotate {stack} seed`."
         )
-        return Problem(("seed",), message, changes.RULE)
+        return Problem(("seed",), message, Code.ILLEGAL_CHANGE)

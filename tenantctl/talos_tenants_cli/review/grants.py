@@ -6,7 +6,7 @@ from typing import Any
 
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.units import format_amount
-from talos_tenants.trees import Path, Tree, differences, dotted
+from talos_tenants.trees import Tree, TreePath, differences, dotted
 
 _STRICTNESS = {"disabled": 0, "advisory": 1, None: 2, "mandatory": 3}
 
@@ -41,7 +41,7 @@ def _as_sets(tree: Any) -> Any:
     return frozenset(tree) if isinstance(tree, list) else tree
 
 
-def _widening(path: Path, old: Any, new: Any) -> str | None:
+def _widening(path: TreePath, old: Any, new: Any) -> str | None:
     if isinstance(old, frozenset) or isinstance(new, frozenset):
         if path[-2:] == ("scheduling", "allowed") and old and new == frozenset():
             return "is emptied, so no class is required"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from talos_tenants.spec.problems import Problem, printable
 from talos_tenants_cli.options import counted
-from talos_tenants_cli.review.compare import Review
+from talos_tenants_cli.review.compare import FleetChange
 from talos_tenants_cli.review.pools import PoolChange
 from talos_tenants_cli.review.summary import losses, nodes_of, verdict
 
@@ -52,7 +52,7 @@ def _grouped(title: str, entries: Iterable[tuple[str, str]], budget: int) -> lis
     return [f"### {title}", "", *_within(lines, budget, "lines"), ""] if lines else []
 
 
-def _problems(review: Review, level: str) -> Iterable[tuple[str, str]]:
+def _problems(review: FleetChange, level: str) -> Iterable[tuple[str, str]]:
     def text(problem: Problem) -> str:
         return f"{problem.summary} [{problem.rule}]"
 
@@ -79,7 +79,7 @@ def _details(members: list[tuple[str, PoolChange]]) -> str:
     return "\n".join(parts)
 
 
-def comment(review: Review) -> str:
+def comment(review: FleetChange) -> str:
     groups: dict[tuple[str, tuple[str, ...], str], list[tuple[str, PoolChange]]] = {}
     clusters: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for stack in review.stacks:

@@ -2,31 +2,25 @@
 
 import difflib
 from collections.abc import Collection, Iterator
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, Literal
 
-from talos_tenants.late import Computed, Slot, fill, slots
+from talos_tenants.backends.contract import Backend
+from talos_tenants.deferred import Computed, Slot, fill, slots
 from talos_tenants.plan.pool import PoolPlan
 from talos_tenants.spec.fields import Model
-from talos_tenants.spec.references import PREFIX
+from talos_tenants.spec.references import SECRET_PREFIX
 from talos_tenants.spec.units import format_amount
-from talos_tenants.trees import Path, Tree, differences, dotted
+from talos_tenants.trees import Tree, TreePath, differences, dotted
 from talos_tenants.yaml_text import dump
 
 Action = Literal["create", "delete", "roll", "update", "none"]
+_KUBELET_IMAGE = ("machine", "kubelet", "image")
+_INSTALLER_IMAGE = ("machine", "install", "image")
 _NOT_ROLLED = {
     "new-machines": "reaches new machines only: no autoscaler replaces the old ones",
     "by-hand": "reaches a host only when its config is applied again",
-}
-_VM_FIELDS = {
-    "instancetype": "instance type",
-    "storage": "disk",
-    "gpus": "GPUs",
-    "pvc": "image",
-    "cpu": "CPU",
-    "memory": "memory",
-    **dict.fromkeys(("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"), "placement"),
 }
 
 
@@ -59,49 +53,52 @@ def _change(what: str, old: Any, new: Any) -> str:
     return f"{what}: {_shown(old)} → {_shown(new)}" if simple else f"{what} changes"
 
 
-def _machine_reason(path: Path, old: Any, new: Any) -> str:
-    what = next((_VM_FIELDS[str(step)] for step in path if step in _VM_FIELDS), None)
-    if what == "image":
-        return "a new disk image"
-    if path[0] == "adoptedTemplates":
-        return "the adopted templates no longer hold" if new is None else "other adopted templates"
-    return _change(what or dotted(path).rpartition("template.spec.")[2], old, new)
+def _machine_reason(backend: Backend[Any], path: TreePath, old: Any, new: Any) -> str:
+    what = backend.machine_setting(path) or dotted(path).rpartition("template.spec.")[2]
+    return backend.machine_change(path, new) or _change(what, old, new)
+
+
+def _input_reasons(old: PoolPlan, new: PoolPlan) -> Iterator[str]:
+    """Every difference between the two pools' node inputs, less those that follow from one already named."""
+    before, after = old.node_inputs, new.node_inputs
+    if before == after:
+        return
+    implied: list[TreePath] = []
+    if before.kubernetes_version != after.kubernetes_version:
+        implied.append(_KUBELET_IMAGE)
+        yield f"Kubernetes {before.kubernetes_version} → {after.kubernetes_version}"
+    if before.talos_version != after.talos_version:
+        implied.append(_INSTALLER_IMAGE)
+        yield f"Talos {before.talos_version} → {after.talos_version}"
+    if (had := old.pool.talos.extensions) != (has := new.pool.talos.extensions):
+        implied.append(_INSTALLER_IMAGE)
+        added = [f"+{name}" for name in has if name not in had]
+        removed = [f"-{name}" for name in had if name not in has]
+        yield f"extensions {' '.join(added + removed)}"
+    for path, was, now in differences(before.machine, after.machine):
+        if not (_INSTALLER_IMAGE in implied and new.backend.is_image(path)):
+            yield _machine_reason(new.backend, path, was, now)
+    for host in sorted(before.configs.keys() & after.configs.keys()):
+        for path, was, now in differences(before.configs[host], after.configs[host]):
+            in_document = path[1:]
+            if in_document not in implied:
+                yield _change(dotted(in_document) or "the config's documents", was, now)
 
 
 def _node_reasons(old: PoolPlan, new: PoolPlan, changed_secrets: Collection[str]) -> Iterator[str]:
-    """Every difference that a node would see."""
-    implied: list[Path] = []
-    if (before := old.record.kubernetes_version) != (after := new.record.kubernetes_version):
-        implied.append(("machine", "kubelet", "image"))
-        yield f"Kubernetes {before} → {after}"
-    if (before := old.record.talos_version) != (after := new.record.talos_version):
-        implied.append(("machine", "install", "image"))
-        yield f"Talos {before} → {after}"
-    if (had := old.pool.talos.extensions) != (has := new.pool.talos.extensions):
-        implied.append(("machine", "install", "image"))
-        changes = [
-            *(f"+{name}" for name in has if name not in had),
-            *(f"-{name}" for name in had if name not in has),
-        ]
-        yield f"extensions {' '.join(changes)}"
-    for path, was, now in differences(old.machines.spec, new.machines.spec):
-        if "pvc" not in path or ("machine", "install", "image") not in implied:
-            yield _machine_reason(path, was, now)
-    for host in old.configs.keys() & new.configs.keys():
-        for path, was, now in differences(old.configs[host], new.configs[host]):
-            if path[1:] not in implied:
-                yield _change(dotted(path[1:]) or "the config's documents", was, now)
-    for slot in slots(new.configs) if changed_secrets else ():
+    yield from _input_reasons(old, new)
+    if not changed_secrets:
+        return
+    for slot in slots(new.node_inputs.configs):
         if slot.name in changed_secrets:
-            yield (
-                f"the secret {slot.name.removeprefix(PREFIX)} was set again (the same "
-                "value would roll nothing)"
-            )
+            name = slot.name.removeprefix(SECRET_PREFIX)
+            yield f"the secret {name} was set again (the same value would roll nothing)"
 
 
 def setting_changes(old: Model, new: Model, prefix: str = "") -> Iterator[str]:
-    for key, name in zip(type(new).known_keys(), type(new).model_fields, strict=True):
-        was, now = getattr(old, name, None), getattr(new, name)
+    before = old.by_key()
+    for key, now in new.by_key().items():
+        was = before.get(key)
         if was == now:
             continue
         if isinstance(was, Model) and type(was) is type(now):
@@ -115,9 +112,14 @@ def _losses(old: PoolPlan, new: PoolPlan) -> Iterator[str]:
         yield f"goes from {span(_bounds(old))} nodes to {span(_bounds(new))}"
     if gone := sorted(old.configs.keys() - new.configs.keys()):
         yield f"loses the hosts {', '.join(gone)}, which keep running until they are reset"
-    for what, was, now in zip(
-        ("cpu", "memory", "disk", "gpus"), astuple(old.capacity), astuple(new.capacity), strict=True
-    ):
+    before, after = old.capacity, new.capacity
+    sizes = {
+        "cpu": (before.millicores, after.millicores),
+        "memory": (before.memory, after.memory),
+        "disk": (before.disk, after.disk),
+        "gpus": (before.gpus, after.gpus),
+    }
+    for what, (was, now) in sizes.items():
         if now < was:
             yield f"each node's {what} goes from {format_amount(what, was)} to {format_amount(what, now)}"
 

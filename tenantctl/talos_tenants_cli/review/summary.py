@@ -1,7 +1,8 @@
 """The words that the text and Markdown reports share."""
 
+from talos_tenants.spec.problems import Code
 from talos_tenants_cli.options import counted
-from talos_tenants_cli.review.compare import Review
+from talos_tenants_cli.review.compare import FleetChange
 from talos_tenants_cli.review.pools import PoolChange, span
 
 
@@ -9,14 +10,14 @@ def nodes_of(pools: list[PoolChange]) -> str:
     return span((sum(pool.nodes[0] for pool in pools), sum(pool.nodes[1] for pool in pools)))
 
 
-def verdict(review: Review) -> str:
+def verdict(review: FleetChange) -> str:
     if review.is_refused:
         refused = [stack for stack in review.stacks if stack.refusals]
         return (
             f"Refused: {counted(sum(len(s.refusals) for s in refused), 'problem')} in "
             f"{counted(len(refused), 'stack')}"
         )
-    if any(problem.rule == "unknown-base" for stack in review.stacks for problem in stack.problems):
+    if any(problem.code is Code.UNKNOWN_BASE for stack in review.stacks for problem in stack.problems):
         return "Allowed, but not every stack could be compared"
     pools = [pool for stack in review.stacks for pool in stack.pools]
     effects = []
@@ -35,7 +36,7 @@ def verdict(review: Review) -> str:
     )
 
 
-def losses(review: Review) -> list[tuple[str, str]]:
+def losses(review: FleetChange) -> list[tuple[str, str]]:
     """What is lost, each with its stack and pool."""
     return [
         (f"{stack.name}/{pool.name}", loss)

@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.trees import Tree
 
 _PEM = serialization.Encoding.PEM

@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.manifests.kamaji import flag_name
 from talos_tenants.spec.problems import listing, refuse
 from talos_tenants.trees import Tree, dig

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from talos_tenants.live.client import plural
-from talos_tenants.manifests import gateway, kamaji, profiles
+from talos_tenants.manifests import api_versions, gateway, kamaji, profiles
 from talos_tenants.spec.problems import refuse
 from talos_tenants.trees import Tree
+from talos_tenants.views.objects import plural
 from talos_tenants.yaml_text import load_all
 
 CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
@@ -18,12 +18,12 @@ def _kinds(profile: str) -> dict[str, str]:
         own.cluster_api: "Cluster MachineDeployment MachineSet Machine MachineHealthCheck",
         own.addons_api: "ClusterResourceSet ClusterResourceSetBinding",
         own.control_plane_api: "KamajiControlPlane",
-        profiles.INFRASTRUCTURE: "KubevirtCluster KubevirtMachine KubevirtMachineTemplate",
-        profiles.TALOS_BOOTSTRAP: "TalosConfig TalosConfigTemplate",
-        profiles.KUBEADM_BOOTSTRAP: "KubeadmConfigTemplate",
-        profiles.CDI: "DataVolume",
-        profiles.FLUX_HELM: "HelmRelease",
-        profiles.FLUX_SOURCE: "HelmRepository",
+        api_versions.KUBEVIRT_PROVIDER: "KubevirtCluster KubevirtMachine KubevirtMachineTemplate",
+        api_versions.TALOS_BOOTSTRAP: "TalosConfig TalosConfigTemplate",
+        api_versions.KUBEADM_BOOTSTRAP: "KubeadmConfigTemplate",
+        api_versions.CDI: "DataVolume",
+        api_versions.FLUX_HELM: "HelmRelease",
+        api_versions.FLUX_SOURCE: "HelmRepository",
         kamaji.API: "DataStore TenantControlPlane",
         "kubevirt.io/v1": "VirtualMachine VirtualMachineInstance",
         "instancetype.kubevirt.io/v1beta1": "VirtualMachineClusterInstancetype",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from talos_tenants.backends.kubevirt.instance_types import all_sizes
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.manifests import kamaji
 from talos_tenants.manifests.gateway import GATEWAY_API
 from talos_tenants.manifests.objects import bare

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from talos_tenants.late import digest
+from talos_tenants.encoding import digest
 from talos_tenants.spec.problems import refuse
 
 Say = Callable[[str], None]

@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection
 from pathlib import Path
 
-from talos_tenants.backends.kubevirt.cluster_api import MAX_SIZE, MIN_SIZE
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
+from talos_tenants.manifests.autoscaler import MAX_SIZE, MIN_SIZE
 from talos_tenants.talos import versions
 from talos_tenants.trees import Tree, dig
 from talos_tenants_cli.sandbox import controllers, https

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import yaml
 
 from talos_tenants.live.client import SECRET, ApiError, secret_data
-from talos_tenants.live.health import why_stuck
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY
 from talos_tenants.trees import Tree
+from talos_tenants.views.objects import ObjectView
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.port_forward import LOOPBACK, port_forward
 from talos_tenants_cli.verify.results import API, ENDPOINT, Result, quoted
@@ -60,7 +60,7 @@ def _control_plane_cause(target: Target) -> str:
     plane = target.deployed.get("KamajiControlPlane", target.record.name)
     if plane is None:
         return "the KamajiControlPlane is missing. Run `pulumi up --refresh`."
-    if reason := why_stuck(plane):
+    if reason := ObjectView(plane).why_stuck:
         return f"{quoted(reason)}. See `tenantctl status`."
     return (
         "the API server is stuck, or has lost its datastore. "

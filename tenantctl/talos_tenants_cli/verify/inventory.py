@@ -6,7 +6,7 @@ from itertools import zip_longest
 from talos_tenants.backends.cloud import group_name
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.manifests.objects import CAPI_CLUSTER, CAPI_DEPLOYMENT, EXTERNAL
-from talos_tenants.spec.records import PoolRecord
+from talos_tenants.records import PoolRecord
 from talos_tenants.trees import Tree, dig
 from talos_tenants_cli.verify.target import Target, is_ready
 from talos_tenants_cli.verify.tenant_api import TenantApi

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from talos_tenants.backends.registry import backend_of
-from talos_tenants.live.health import why_stuck
+from talos_tenants.manifests.api_versions import KUBEVIRT_PROVIDER
 from talos_tenants.manifests.objects import CAPI_DEPLOYMENT
-from talos_tenants.manifests.profiles import INFRASTRUCTURE
+from talos_tenants.records import PoolRecord
 from talos_tenants.spec.problems import listing
-from talos_tenants.spec.records import PoolRecord
 from talos_tenants.trees import dig
+from talos_tenants.views.cluster_api import MachineView
+from talos_tenants.views.objects import first_reason
 from talos_tenants_cli.verify.inventory import Node
 from talos_tenants_cli.verify.results import NODES, VERSIONS, Result, quoted
 from talos_tenants_cli.verify.target import Target, condition, is_leaving, is_ready
@@ -40,8 +41,8 @@ def _why_missing(target: Target, pool: PoolRecord) -> str:
             "Look at their consoles, and at the autoscaler's log."
         )
     own = f"{CAPI_DEPLOYMENT}={pool.cluster}-{pool.name}"
-    kinds = ((INFRASTRUCTURE, "KubevirtMachine"), target.deployed.kind("Machine"))
-    reason = why_stuck(*(item for kind in kinds for item in target.deployed.items(kind, own)))
+    kinds = ((KUBEVIRT_PROVIDER, "KubevirtMachine"), target.deployed.kind("Machine"))
+    reason = first_reason(*(MachineView(item) for kind in kinds for item in target.deployed.items(kind, own)))
     return f"{quoted(reason or 'a VM has not booted, or has not joined')}. See `tenantctl status`."
 
 

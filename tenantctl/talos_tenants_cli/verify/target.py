@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from talos_tenants.live.client import DEPLOYMENT, POD, SERVICE
 from talos_tenants.live.deployed import Deployed, recorded
+from talos_tenants.manifests.api_versions import FLUX_HELM
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
 from talos_tenants.manifests.objects import CLUSTER
-from talos_tenants.manifests.profiles import FLUX_HELM
 from talos_tenants.plan.stack import StackPlan
+from talos_tenants.records import ClusterRecord, PoolRecord
 from talos_tenants.spec.problems import refuse
-from talos_tenants.spec.records import ClusterRecord, PoolRecord
 from talos_tenants.trees import Tree, dig
 
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import httpx2
 
-from talos_tenants.live.client import POD, Api, Kind
+from talos_tenants.live.client import POD, Api
 from talos_tenants.live.connection.credentials import bearer, key_pair
 from talos_tenants.live.connection.documents import parse
 from talos_tenants.live.connection.entries import Cluster, User
 from talos_tenants.live.connection.tls import tls_context
 from talos_tenants.trees import Tree, dig
+from talos_tenants.views.objects import Kind
 from talos_tenants_cli.verify.answers import (
     REQUEST_SECONDS,
     UNCOMPRESSED,

@@ -16,7 +16,7 @@ from support.kubeconfigs import (
     standard_input,
 )
 from support.loopback_cluster import AUTHORITY
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.client import NAMESPACE, Api, ApiError
 from talos_tenants_cli.sandbox.authority import client_user, issue
 

@@ -7,7 +7,7 @@ import pytest
 
 from support.kubeconfigs import ClientFailed, list_with_api
 from support.loopback_cluster import AUTHORITY, ApiServer, Proxy, SocksHandler
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.connection.proxies import proxy_for
 from talos_tenants_cli.sandbox.authority import issue
 

@@ -7,7 +7,7 @@ import pytest
 
 from support.kubeconfigs import CONTEXT, ClientFailed, list_with_api
 from support.loopback_cluster import AUTHORITY
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.client import Api
 from talos_tenants.spec.problems import Refused
 from talos_tenants.yaml_text import dump

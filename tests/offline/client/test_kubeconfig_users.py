@@ -4,7 +4,7 @@ import pytest
 
 from support.kubeconfigs import CONTEXT, ClientFailed, list_with_api
 from support.loopback_cluster import AUTHORITY, ApiServer
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.client import NAMESPACE, Api
 from talos_tenants_cli.sandbox.authority import client_user, issue
 

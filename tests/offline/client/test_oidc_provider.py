@@ -7,7 +7,7 @@ import pytest
 
 from support.kubeconfigs import ClientFailed, list_with_api
 from support.loopback_cluster import AUTHORITY, Issuer
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.yaml_text import load_all
 
 EXPIRED, FRESH = (jwt.encode({"exp": expiry}, None, "none") + "AA" for expiry in (1, 1 << 35))

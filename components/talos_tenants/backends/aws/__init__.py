@@ -12,10 +12,11 @@ from talos_tenants.backends.cloud import (
     gzipped,
     node_labels,
     node_taints,
+    nodes_flag,
 )
-from talos_tenants.backends.contract import CloudResource, Configs, Machines, Pool, Ref
-from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
+from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, Machines, Pool, Ref
 from talos_tenants.manifests.workloads import from_secret
+from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, Token, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.units import format_bytes
@@ -84,7 +85,7 @@ class Aws(CloudBackend[AwsSettings]):
             **{f"{_HINT}/taint/{key}": value for key, value in node_taints(pool).items()},
             f"{_HINT}/resources/ephemeral-storage": format_bytes(pool.backend.disk_size),
         }
-        template = {"name": name, "user_data": self.delivered_configs(pool, configs)[""], **hardware}
+        template = {"name": name, "user_data": self.delivered_configs(pool, configs)[WHOLE_POOL], **hardware}
         group = {
             "name": name,
             "min_size": pool.bounds[0],
@@ -109,7 +110,7 @@ class Aws(CloudBackend[AwsSettings]):
         location = _location(pools[0][0])
         secret = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
         return Driver(
-            args=["--nodes={}:{}:{}".format(*pool.bounds, group_of(pool)) for pool, _ in pools],
+            args=[nodes_flag(pool, group_of(pool)) for pool, _ in pools],
             env=[
                 {"name": "AWS_REGION", "value": location.region},
                 *(from_secret(name, location.credentials.secret_name) for name in secret),

@@ -12,11 +12,12 @@ from talos_tenants.backends.cloud import (
     group_of,
     node_labels,
     node_taints,
+    nodes_flag,
 )
-from talos_tenants.backends.contract import CloudResource, Configs, Machines, Pool
-from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
-from talos_tenants.late import b64
+from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, Machines, Pool
+from talos_tenants.encoding import b64
 from talos_tenants.manifests.workloads import from_secret
+from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, Token, matching, setting
 from talos_tenants.spec.units import format_bytes
 from talos_tenants.trees import Tree
@@ -110,7 +111,7 @@ class Azure(CloudBackend[AzureSettings]):
             "admin_username": "talos",
             "linux_configuration": {"disable_password_authentication": True, "ssh": {"public_keys": [key]}},
             # Talos reads custom_data, and ignores user_data.
-            "custom_data": self.delivered_configs(pool, configs)[""],
+            "custom_data": self.delivered_configs(pool, configs)[WHOLE_POOL],
         }
         scale_set = {
             "vm_scale_set_name": name,
@@ -142,7 +143,7 @@ class Azure(CloudBackend[AzureSettings]):
         }
         secret = ("ARM_TENANT_ID", "ARM_CLIENT_ID", "ARM_CLIENT_SECRET")
         return Driver(
-            args=["--nodes={}:{}:{}".format(*pool.bounds, group_of(pool)) for pool, _ in pools],
+            args=[nodes_flag(pool, group_of(pool)) for pool, _ in pools],
             env=[
                 *({"name": name, "value": value} for name, value in plain.items()),
                 *(from_secret(name, location.credentials.secret_name) for name in secret),

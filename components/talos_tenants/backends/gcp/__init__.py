@@ -12,10 +12,11 @@ from talos_tenants.backends.cloud import (
     group_of,
     node_labels,
     node_taints,
+    nodes_flag,
 )
-from talos_tenants.backends.contract import CloudResource, Configs, Machines, Pool, Ref
-from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
+from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, Machines, Pool, Ref
 from talos_tenants.manifests import sources
+from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, Token, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.talos import versions
@@ -49,7 +50,7 @@ def _location(pool: GcpPool) -> GcpLocation:
 
 
 def _kube_env(pool: GcpPool, configs: Configs) -> str:
-    reserved = dig(configs[""][0], "machine", "kubelet", "extraConfig", "kubeReserved", default={})
+    reserved = dig(configs[WHOLE_POOL][0], "machine", "kubelet", "extraConfig", "kubeReserved", default={})
     maps = {"node_labels": node_labels(configs), "node_taints": node_taints(pool), "kube_reserved": reserved}
     hints = [
         f"{name}=" + ",".join(f"{k}={v}" for k, v in items.items()) for name, items in maps.items() if items
@@ -97,7 +98,7 @@ class Gcp(CloudBackend[GcpSettings]):
             "can_ip_forward": True,
         }
         metadata = {
-            "user-data": self.delivered_configs(pool, configs)[""],
+            "user-data": self.delivered_configs(pool, configs)[WHOLE_POOL],
             "kube-env": _kube_env(pool, configs),
         }
         template = {"name_prefix": name, "region": location.region, "metadata": metadata, **hardware}
@@ -126,7 +127,7 @@ class Gcp(CloudBackend[GcpSettings]):
         return Driver(
             args=[
                 f"--cloud-config={FILES}/gce.conf",
-                *("--nodes={}:{}:{}/{}".format(*pool.bounds, groups, group_of(pool)) for pool, _ in pools),
+                *(nodes_flag(pool, f"{groups}/{group_of(pool)}") for pool, _ in pools),
             ],
             env=[{"name": "GOOGLE_APPLICATION_CREDENTIALS", "value": f"{CREDENTIALS}/credentials.json"}],
             files={"gce.conf": f"[global]\nproject-id = {location.project}\nlocal-zone = {location.zone}\n"},

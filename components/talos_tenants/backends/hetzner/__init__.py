@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, cast
+from urllib.parse import urlencode
 
 from talos_tenants.backends.cloud import (
     FILES,
@@ -13,15 +14,17 @@ from talos_tenants.backends.cloud import (
     group_name,
     group_of,
     node_labels,
+    nodes_flag,
 )
-from talos_tenants.backends.contract import Configs, Machines, Pool
-from talos_tenants.backends.models import NEW_MACHINES, NEW_POOL, Location
-from talos_tenants.late import Computed
+from talos_tenants.backends.contract import WHOLE_POOL, Configs, Machines, Pool
+from talos_tenants.deferred import Computed
 from talos_tenants.manifests.workloads import from_secret
+from talos_tenants.records import PoolRecord
+from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, Text, setting
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.records import PoolRecord
 from talos_tenants.talos import versions
+from talos_tenants.web import request_json
 
 
 class HetznerSettings(CloudSettings):
@@ -83,7 +86,7 @@ class Hetzner(CloudBackend[HetznerSettings]):
         location = _location(pools[0][0])
         groups = {
             group_of(pool): {
-                "cloudInit": self.delivered_configs(pool, configs)[""],
+                "cloudInit": self.delivered_configs(pool, configs)[WHOLE_POOL],
                 "imagesForArch": {pool.backend.arch: self.image_id(pool)},
                 "labels": node_labels(configs),
                 "taints": [taint.model_dump() for taint in pool.settings.taints],
@@ -98,8 +101,7 @@ class Hetzner(CloudBackend[HetznerSettings]):
         }
         return Driver(
             args=[
-                "--nodes={}:{}:".format(*pool.bounds)
-                + f"{pool.backend.instance_type}:{_location(pool).region}:{group_of(pool)}"
+                nodes_flag(pool, f"{pool.backend.instance_type}:{_location(pool).region}:{group_of(pool)}")
                 for pool, _ in pools
             ],
             env=[
@@ -115,10 +117,6 @@ class Hetzner(CloudBackend[HetznerSettings]):
         )
 
     def count_machines(self, record: PoolRecord, namespace: str, credentials: Mapping[str, str]) -> int:
-        from urllib.parse import urlencode
-
-        from talos_tenants.web import request_json
-
         # The variable that Hetzner's own tools read.
         endpoint = os.environ.get("HCLOUD_ENDPOINT", "https://api.hetzner.cloud/v1")
         query = urlencode(

@@ -1,59 +1,49 @@
 """Talos VMs on the management cluster, rolled by Cluster API."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
 
-from talos_tenants.backends.contract import Backend, Configs, Machines
-from talos_tenants.backends.kubevirt import cluster_api, gpus, instance_types
+from talos_tenants.backends.cluster_api import ClusterApiBackend, Machine
+from talos_tenants.backends.contract import WHOLE_POOL, Configs
+from talos_tenants.backends.kubevirt import gpus, instance_types
+from talos_tenants.backends.kubevirt.doctor import INSTANCE_TYPE, instance_type_diagnoses
 from talos_tenants.backends.kubevirt.node_name import node_name_problems
 from talos_tenants.backends.kubevirt.settings import KubevirtSettings
 from talos_tenants.backends.kubevirt.virtual_machine import VmPool, image_of, virtual_machine
-from talos_tenants.late import Computed, Text, digest, fill, hashed
-from talos_tenants.manifests import cozystack, sources
-from talos_tenants.manifests.autoscaler import autoscaler
-from talos_tenants.manifests.images import IMAGE_SIZE
-from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, STACK, Object, Stamp
+from talos_tenants.manifests.api_versions import KUBEVIRT_PROVIDER
+from talos_tenants.manifests.images import DATA_VOLUME, IMAGE, IMAGE_SIZE
+from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, CLUSTER
 from talos_tenants.manifests.placement import class_problems, place
-from talos_tenants.manifests.profiles import INFRASTRUCTURE, PROFILES, TALOS_BOOTSTRAP
-from talos_tenants.manifests.rbac import rule
+from talos_tenants.spec.backend import Grant
+from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.problems import Problem, suggestion
-from talos_tenants.spec.site import Site, stack_label
 from talos_tenants.spec.units import format_bytes
-from talos_tenants.talos import versions
 from talos_tenants.talos.identity import SERVICE_ADDRESS
-from talos_tenants.talos.patches import Documents
-from talos_tenants.talos.reservations import Capacity, allocatable
-from talos_tenants.trees import Tree, dig
-from talos_tenants.yaml_text import dump_all
+from talos_tenants.talos.reservations import Capacity
+from talos_tenants.trees import Tree, TreePath, walk
+from talos_tenants.views.objects import Kind, NamespaceReader, ObjectView
+from talos_tenants.views.reports import Diagnosis
 
-AUTOSCALER_RULES = [
-    rule("cluster.x-k8s.io", "machinedeployments machinesets machines machinepools", "get list watch"),
-    rule("cluster.x-k8s.io", "machinedeployments/scale", "get update patch"),
-    rule("cluster.x-k8s.io", "machines", "update"),
-    rule("infrastructure.cluster.x-k8s.io", "kubevirtmachinetemplates", "get list watch"),
-]
-_FIRST_AUTOSCALER_TO_ASK_BY_KIND = "v1.35.1"
-
-
-def _autoscaler_env(site: Site, kubernetes_version: str) -> list[Tree]:
-    """A v1beta2 reference names no version, and an older autoscaler takes the group's preferred one.
-
-    Beside any other provider that is not KubeVirt's v1alpha1, and it then waits for ever for our template.
-    """
-    version = versions.parse(sources.autoscaler_version(site.management, kubernetes_version))
-    guesses = not site.is_cozystack and version < versions.parse(_FIRST_AUTOSCALER_TO_ASK_BY_KIND)
-    return [{"name": "CAPI_VERSION", "value": "v1beta1"}] if guesses else []
+_SETTINGS_BY_FIELD = {
+    "instancetype": "instance type",
+    "storage": "disk",
+    "gpus": "GPUs",
+    "cpu": "CPU",
+    "memory": "memory",
+    "nodeSelector": "placement",
+    "affinity": "placement",
+    "tolerations": "placement",
+    "topologySpreadConstraints": "placement",
+}
 
 
-def fingerprint(pool: VmPool, vm: Tree, config: Documents) -> str:
-    """Of all that a node would see, with placeholders for what only `up` knows."""
-    return "f" + digest(fill([pool.kubernetes_version, pool.schematic.version, vm, config]), 16)
-
-
-class Kubevirt(Backend[KubevirtSettings]):
+class Kubevirt(ClusterApiBackend[KubevirtSettings]):
     type = "kubevirt-talos"
     settings = KubevirtSettings
-    replacement = "rolling"
-    external = False
+    provider_name = "the KubeVirt provider"
+    template_kind = (KUBEVIRT_PROVIDER, "KubevirtMachineTemplate")
+    machine_kind = (KUBEVIRT_PROVIDER, "KubevirtMachine")
 
     def check(self, pool: VmPool) -> Iterator[Problem]:
         backend = pool.backend
@@ -76,16 +66,14 @@ class Kubevirt(Backend[KubevirtSettings]):
             yield pool.problem("backend.diskSize", message)
         if gpus.has_nvidia(backend) and (message_ := gpus.extension_problem(pool.talos.extensions)):
             yield pool.problem("backend.gpus", message_)
-        for key, taken in (("extraDisks", {"system", "cloudinitvolume"}), ("extraNetworks", {"default"})):
-            for name in (
-                taken & (backend.extra_disks if key == "extraDisks" else backend.extra_networks).keys()
-            ):
-                yield pool.problem(
-                    f"backend.{key}.{name}", "the VM already has one of this name. Choose another."
-                )
+        taken = "the VM already has one of this name. Choose another."
+        for name in sorted({"system", "cloudinitvolume"} & backend.extra_disks.keys()):
+            yield pool.problem(f"backend.extraDisks.{name}", taken)
+        if "default" in backend.extra_networks:
+            yield pool.problem("backend.extraNetworks.default", taken)
 
     def check_configs(self, pool: VmPool, configs: Configs) -> Iterator[Problem]:
-        return node_name_problems(pool, configs[""])
+        return node_name_problems(pool, configs[WHOLE_POOL])
 
     def capacity(self, pool: VmPool) -> Capacity:
         backend = pool.backend
@@ -105,78 +93,53 @@ class Kubevirt(Backend[KubevirtSettings]):
         }
         install = {"disk": "/dev/vda", "image": pool.schematic.installer("openstack"), "wipe": False}
         machine = {"network": network, "install": install, **gpus.gpu_layer(pool)}
-        return {"": {"machine": machine}}
+        return {WHOLE_POOL: {"machine": machine}}
 
-    def delivered_configs(self, pool: VmPool, configs: Configs) -> Mapping[str, Text]:
-        return {"": Computed(configs[""], dump_all)}
-
-    def machines(self, pool: VmPool, configs: Configs) -> Machines:
-        stamp, config, pin = pool.stamp(), configs[""], pool.settings.pin
-        placement, class_mark = place(
-            pool.site, pool.backend.scheduling_class, {CAPI_DEPLOYMENT: pool.full_name}
-        )
+    def machine(self, pool: VmPool) -> Machine:
+        backend = pool.backend
+        placement, class_mark = place(pool.site, backend.scheduling_class, {CAPI_DEPLOYMENT: pool.full_name})
         image, volumes = image_of(pool)
-        vm = virtual_machine(pool, image, placement)
-        machine = {
-            "virtualMachineBootstrapCheck": {"checkStrategy": "none"},
-            "virtualMachineTemplate": {"metadata": {"namespace": pool.site.namespace}, "spec": vm},
-        }
-        machine_name = f"{pool.full_name}-{digest(machine)}"
-        talos = {"generateType": "none", "talosVersion": pool.schematic.version}
-        config_name = hashed({**talos, "data": config}, f"{pool.full_name}-")
-        talos_spec = {"template": {"spec": {**talos, "data": self.delivered_configs(pool, configs)[""]}}}
-        bodies = [
-            stamp.body(
-                INFRASTRUCTURE,
-                "KubevirtMachineTemplate",
-                machine_name,
-                annotations=class_mark,
-                spec={"template": {"spec": machine}},
-            ),
-            stamp.body(TALOS_BOOTSTRAP, "TalosConfigTemplate", config_name, spec=talos_spec),
-        ]
-        templates = [
-            stamp.retained("template", body, PROFILES[pool.cluster.profile].cluster_api) for body in bodies
-        ]
-
-        names: tuple[str, Text, str] = (machine_name, config_name, "talos")
-        held = pin if pin and pin.fingerprint == fingerprint(pool, vm, config) else None
-        if held:
-            names = (held.machine_template, held.config_template, held.bootstrap)
-        labels = {
-            "kubernetes.io/arch": pool.backend.arch,
-            **dig(config[0], "machine", "nodeLabels", default={}),
-        }
-        free = allocatable(pool.settings.kubelet, self.capacity(pool))
-        hints = cluster_api.autoscaler_hints(pool, free, {**fill(labels), **pool.labels})
-        workers = {**cluster_api.selector(pool), "cluster.x-k8s.io/role": "worker"}
-        objects = [
-            *([] if held else templates),
-            *cluster_api.health_check(stamp, pool),
-            cluster_api.machine_deployment(stamp, pool, *names, hints),
-            *cozystack.workload_monitor(stamp, pool.full_name, "worker", workers, minReplicas=pool.bounds[0]),
-        ]
-        spec = {"vm": vm, **({"adoptedTemplates": list(names)} if held else {})}
-        outputs = {"machineTemplate": names[0], "configTemplate": names[1]}
-        return Machines(
-            spec, objects, [] if held else volumes, outputs=outputs, judged=templates[:1] if held else ()
+        return Machine(
+            virtual_machine(pool, image, placement),
+            system_disk=backend.disk_size,
+            arch=backend.arch,
+            gpu_resource=gpus.resource_name(backend),
+            annotations=class_mark,
+            images=volumes,
         )
 
-    def autoscalers(self, pools: Sequence[tuple[VmPool, Configs]]) -> Sequence[Object]:
-        if not any(pool.settings.autoscaling for pool, _ in pools):
-            return ()
-        site, cluster = pools[0][0].site, pools[0][0].cluster
-        # Each stack scales its own pools, so a pool that joins needs no change to the cluster's stack.
-        lease = "cluster-autoscaler" + ("" if site.stack == cluster.stack else f"-{digest(site.stack, 6)}")
-        scope = f"namespace={site.namespace},clusterName={cluster.name},{STACK}={stack_label(site.stack)}"
-        args = [
-            "--cloud-provider=clusterapi",
-            "--clusterapi-cloud-config-authoritative",
-            f"--node-group-auto-discovery=clusterapi:{scope}",
+    def template_spec(self, pool: VmPool, machine: Tree) -> Tree:
+        return {
+            "virtualMachineBootstrapCheck": {"checkStrategy": "none"},
+            "virtualMachineTemplate": {"metadata": {"namespace": pool.site.namespace}, "spec": machine},
+        }
+
+    def machine_setting(self, path: TreePath) -> str | None:
+        return next((_SETTINGS_BY_FIELD[str(step)] for step in path if step in _SETTINGS_BY_FIELD), None)
+
+    def machine_change(self, path: TreePath, new: Any) -> str | None:
+        return "a new disk image" if self.is_image(path) else super().machine_change(path, new)
+
+    def is_image(self, path: TreePath) -> bool:
+        return "pvc" in path
+
+    def diagnose(
+        self, list_all: Callable[[Kind], list[Tree]], platform: PlatformFile, grants: Sequence[Grant]
+    ) -> Iterator[Diagnosis]:
+        return instance_type_diagnoses(list_all(INSTANCE_TYPE), platform, grants)
+
+    def unused_objects(
+        self, namespace: NamespaceReader, cluster: str, made_before: datetime
+    ) -> list[ObjectView]:
+        images = [ObjectView(item) for item in namespace.items(DATA_VOLUME, f"{CLUSTER}={cluster},{IMAGE}")]
+        templates = super().unused_objects(namespace, cluster, made_before)
+        going = {template.uid for template in templates}
+        cloning = [item for item in namespace.items(self.template_kind) if ObjectView(item).uid not in going]
+        cloning += namespace.items(self.machine_kind)
+        cloned = {name for path, name in walk(cloning) if path[-2:] == ("pvc", "name")}
+        return templates + [
+            image for image in images if image.name not in cloned and image.created <= made_before
         ]
-        name = f"{cluster.name}-{lease}"
-        stamp, env = Stamp(site, cluster.name), _autoscaler_env(site, cluster.kubernetes_version)
-        return autoscaler(stamp, cluster, "autoscaler", name, lease, args, env=env, rules=AUTOSCALER_RULES)
 
 
 BACKEND = Kubevirt()

@@ -15,23 +15,27 @@ def has_nvidia(settings: KubevirtSettings) -> bool:
     return any(gpu.name.startswith("nvidia.com/") for gpu in settings.gpus)
 
 
+def resource_name(settings: KubevirtSettings) -> str | None:
+    vendors = sorted(gpu.name.partition("/")[0] for gpu in settings.gpus)
+    return f"{vendors[0]}/gpu" if vendors else None
+
+
 def extension_problem(extensions: Collection[str]) -> str | None:
-    branches = [
-        b for b in _BRANCHES if any("nvidia" in name and name.endswith(f"-{b}") for name in extensions)
-    ]
+    nvidia = [name for name in extensions if "nvidia" in name]
+    branches = [branch for branch in _BRANCHES if any(name.endswith(f"-{branch}") for name in nvidia)]
     if len(branches) > 1:
         return "the NVIDIA extensions mix the lts and production drivers. Take them all from one."
     branch = branches[0] if branches else "lts"
-    modules, toolkit = (
-        f"siderolabs/nvidia-{part}-{branch}" for part in ("open-gpu-kernel-modules", "container-toolkit")
-    )
-    has_modules = modules in extensions or f"siderolabs/nonfree-kmod-nvidia-{branch}" in extensions
-    missing = [name for name, has in ((modules, has_modules), (toolkit, toolkit in extensions)) if not has]
-    return (
-        f"NVIDIA devices need drivers in the image. Add {' and '.join(missing)} to talos.extensions."
-        if missing
-        else None
-    )
+    modules = f"siderolabs/nvidia-open-gpu-kernel-modules-{branch}"
+    toolkit = f"siderolabs/nvidia-container-toolkit-{branch}"
+    missing = []
+    if modules not in extensions and f"siderolabs/nonfree-kmod-nvidia-{branch}" not in extensions:
+        missing.append(modules)
+    if toolkit not in extensions:
+        missing.append(toolkit)
+    if not missing:
+        return None
+    return f"NVIDIA devices need drivers in the image. Add {' and '.join(missing)} to talos.extensions."
 
 
 def gpu_layer(pool: Pool[KubevirtSettings]) -> Tree:

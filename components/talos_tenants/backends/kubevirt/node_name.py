@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from talos_tenants.backends.kubevirt.virtual_machine import VmPool
 from talos_tenants.spec.problems import Problem
 from talos_tenants.talos.patches import Documents
-from talos_tenants.trees import Path, dig, dotted
+from talos_tenants.trees import TreePath, dig, dotted
 
-_KUBELET: Path = ("machine", "kubelet")
-_RENAMING: list[Path] = [
+_KUBELET: TreePath = ("machine", "kubelet")
+_RENAMING: list[TreePath] = [
     ("machine", "network", "hostname"),
     (*_KUBELET, "extraArgs", "hostname-override"),
     (*_KUBELET, "extraArgs", "provider-id"),
     (*_KUBELET, "extraConfig", "providerID"),
 ]
-_NO_REGISTRATION: dict[Path, str] = {
+_NO_REGISTRATION: dict[TreePath, str] = {
     (*_KUBELET, "skipNodeRegistration"): "true",
     (*_KUBELET, "extraArgs", "register-node"): "false",
     (*_KUBELET, "extraConfig", "registerNode"): "false",
@@ -35,7 +35,7 @@ def _offences(documents: Documents) -> Iterator[tuple[str, str]]:
 
 
 def node_name_problems(pool: VmPool, documents: Documents) -> Iterator[Problem]:
-    def source(key: str) -> Path:
+    def source(key: str) -> TreePath:
         """The last patch that speaks of it."""
         found = [path for path, patch in pool.talos.patches if key in str(patch)]
         return found[-1] if found else (*pool.path, "talos")

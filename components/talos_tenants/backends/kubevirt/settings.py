@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from talos_tenants.backends.models import NEW_POOL, Arch, BackendSettings
+from talos_tenants.spec.backend import NEW_POOL, Arch, BackendSettings
 from talos_tenants.spec.fields import (
     REQUIRED,
     ROLLS,

@@ -2,10 +2,10 @@
 
 from talos_tenants.backends.contract import Pool
 from talos_tenants.backends.kubevirt.settings import KubevirtSettings
-from talos_tenants.manifests import cozystack, images
+from talos_tenants.manifests import images
 from talos_tenants.manifests.addon_values.ingress import INGRESS_ROLE
-from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, Object, Stamp
-from talos_tenants.manifests.profiles import PROFILES
+from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, Object, ObjectMaker
+from talos_tenants.manifests.profiles import PROFILES, profile_of
 from talos_tenants.spec.units import GI, format_bytes, format_millicores
 from talos_tenants.trees import Tree, compact
 
@@ -25,10 +25,10 @@ def image_of(pool: VmPool) -> tuple[Tree, list[Object]]:
         return {"namespace": shared.namespace, "name": images.image_name("talos", url, wanted_class)}, []
     name = images.image_name(f"{pool.cluster.name}-talos", url, wanted_class)
     # Several stacks may declare it, so it is the cluster's and no pool's.
-    stamp = Stamp(pool.site, pool.cluster.name, pool.cluster.stack)
-    body = images.data_volume(stamp, name, url, wanted_class)
+    maker = ObjectMaker(pool.site, pool.cluster.name, pool.cluster.stack)
+    body = images.data_volume(maker, name, url, wanted_class)
     awaited = f"the download of Talos {pool.schematic.version}"
-    volume = stamp.retained(
+    volume = maker.retained(
         name.rpartition("-")[2], body, PROFILES[pool.cluster.profile].cluster_api, awaited
     )
     return {"namespace": pool.site.namespace, "name": name}, [volume]
@@ -93,7 +93,7 @@ def virtual_machine(pool: VmPool, image: Tree, placement: Tree) -> Tree:
     }
     labels = {
         CAPI_DEPLOYMENT: pool.full_name,
-        **cozystack.application_labels(pool.site, pool.cluster.name),
+        **profile_of(pool.site).application_labels(pool.cluster.name),
         # The proxy Service selects VMs by it. Other roles stay off the VM, so that they change in place.
         **({INGRESS_ROLE: ""} if INGRESS_ROLE in pool.labels else {}),
     }

@@ -9,9 +9,9 @@ from pydantic import AfterValidator
 
 from talos_tenants.backends.cloud import external_layer
 from talos_tenants.backends.contract import Backend, Configs, Machines, Pool
-from talos_tenants.backends.models import NEW_POOL, Arch, BackendSettings
-from talos_tenants.late import Computed, Text
+from talos_tenants.deferred import Computed, DeferredText
 from talos_tenants.manifests.objects import KEEP
+from talos_tenants.spec.backend import NEW_POOL, Arch, BackendSettings
 from talos_tenants.spec.effects import Effect
 from talos_tenants.spec.fields import REQUIRED, Address, Interface, Model, Name, matching, setting
 from talos_tenants.spec.problems import Problem
@@ -104,7 +104,7 @@ class Metal(Backend[MetalSettings]):
             external_layer(pool, "metal", self.site_name(pool), [str(network)]), {"machine": machine}
         )
 
-    def delivered_configs(self, pool: MetalPool, configs: Configs) -> Mapping[str, Text]:
+    def delivered_configs(self, pool: MetalPool, configs: Configs) -> Mapping[str, DeferredText]:
         return {host: Computed(documents, dump_all) for host, documents in configs.items()}
 
     def machines(self, pool: MetalPool, configs: Configs) -> Machines:

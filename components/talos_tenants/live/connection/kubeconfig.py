@@ -11,7 +11,7 @@ from pydantic import Field
 
 from talos_tenants.live.connection.documents import Fields, Unusable, first_document, parse
 from talos_tenants.live.connection.entries import Cluster, User, read_file
-from talos_tenants.spec.problems import listing, refuse
+from talos_tenants.spec.problems import Code, listing, refuse
 from talos_tenants.trees import Tree
 
 
@@ -86,7 +86,7 @@ class _Merged:
             raise refuse(
                 f"the kubeconfig has no context {name} (it has: {listing(self.contexts)}). "
                 "Add it, or correct `context` in the platform file. The current context is never used.",
-                rule="management-cluster",
+                code=Code.MANAGEMENT_CLUSTER,
             )
         entry, source = self.contexts[name]
         names = entry.context or _Names()

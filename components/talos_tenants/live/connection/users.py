@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.connection.credentials import Credential, Fixed, Source, TokenFile, bearer, key_pair
 from talos_tenants.live.connection.documents import Unusable, parse
 from talos_tenants.live.connection.entries import User, inline_or_file

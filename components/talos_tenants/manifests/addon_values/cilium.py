@@ -1,6 +1,6 @@
 """The pod network, which also serves the Gateway API."""
 
-from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.trees import Tree, deep_merge
 
 DEFAULT_TUNNEL_PORT = 8472
@@ -26,7 +26,19 @@ _GATEWAYS_ON_NODES = {
     },
 }
 # Talos mounts the cgroups itself, and lets no workload load kernel modules.
-_AGENT = "CHOWN KILL NET_ADMIN NET_RAW IPC_LOCK SYS_ADMIN SYS_RESOURCE DAC_OVERRIDE FOWNER SETGID SETUID"
+_AGENT_CAPABILITIES = [
+    "CHOWN",
+    "KILL",
+    "NET_ADMIN",
+    "NET_RAW",
+    "IPC_LOCK",
+    "SYS_ADMIN",
+    "SYS_RESOURCE",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "SETGID",
+    "SETUID",
+]
 _UPSTREAM_ON_TALOS = {
     "kubeProxyReplacement": True,
     "ipam": {"mode": "kubernetes"},
@@ -34,14 +46,14 @@ _UPSTREAM_ON_TALOS = {
     "cgroup": {"autoMount": {"enabled": False}, "hostRoot": "/sys/fs/cgroup"},
     "securityContext": {
         "capabilities": {
-            "ciliumAgent": _AGENT.split(),
+            "ciliumAgent": _AGENT_CAPABILITIES,
             "cleanCiliumState": ["NET_ADMIN", "SYS_ADMIN", "SYS_RESOURCE"],
         }
     },
 }
 
 
-def cilium(context: Context) -> Tree:
+def cilium(context: AddonContext) -> Tree:
     cluster, gateway = context.cluster, "gatewayApi" in context.enabled
     values: Tree = {
         "k8sServiceHost": cluster.service_name,
@@ -62,5 +74,8 @@ def cilium(context: Context) -> Tree:
         _RESTART_ON_CHANGE,
         _GATEWAY_API if gateway else {},
         _GATEWAYS_ON_NODES if gateway and context.settings.gateway_api.is_proxied else {},
-        {} if context.site.is_cozystack else _UPSTREAM_ON_TALOS,
     )
+
+
+def upstream_on_talos(_: AddonContext) -> Tree:
+    return _UPSTREAM_ON_TALOS

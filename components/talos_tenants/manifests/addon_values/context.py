@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.addons import Addons
-from talos_tenants.spec.records import ClusterRecord
 from talos_tenants.spec.site import Site
 
 
 @dataclass(frozen=True)
-class Context:
+class AddonContext:
     site: Site
     cluster: ClusterRecord
     settings: Addons

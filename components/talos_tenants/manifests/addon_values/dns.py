@@ -1,9 +1,9 @@
 """CoreDNS, and the hairpin add-on, which writes a rewrite into it for each ingress host."""
 
-from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.manifests.objects import bare
 from talos_tenants.manifests.workloads import mount
-from talos_tenants.trees import Tree, deep_merge, dig
+from talos_tenants.trees import Tree, dig
 
 REWRITES = "coredns-hairpin"
 """A ConfigMap that CoreDNS reads only while the add-on is on.
@@ -38,38 +38,41 @@ _PLUGINS = [
 ]
 
 
-def imports_rewrites(context: Context) -> bool:
+def imports_rewrites(context: AddonContext) -> bool:
     return {"hairpin", "coredns"} <= context.enabled and context.cluster.behaviour.keeps_dns_rewrites_apart
 
 
-def rewrites_config_map(context: Context) -> list[Tree]:
+def rewrites_config_map(context: AddonContext) -> list[Tree]:
     """The controller fills it, and does not make it."""
     return [bare("v1", "ConfigMap", REWRITES, "kube-system")] if imports_rewrites(context) else []
 
 
-def _import_of_rewrites(context: Context) -> Tree:
-    # Cozystack's chart already imports the directory, from a ConfigMap that tenants may write to.
-    names = ["coredns-custom", REWRITES] if context.site.is_cozystack else [REWRITES]
-    sources = [{"configMap": {"name": name, "optional": True}} for name in names]
-    volume = {"extraVolumes": [{"name": "coredns-custom", "projected": {"sources": sources}}]}
-    if context.site.is_cozystack:
-        return volume
+def _rewrites_volume(config_maps: list[str]) -> Tree:
+    sources = [{"configMap": {"name": name, "optional": True}} for name in config_maps]
+    return {"extraVolumes": [{"name": "coredns-custom", "projected": {"sources": sources}}]}
+
+
+def coredns(context: AddonContext) -> Tree:
+    return {"service": {"clusterIP": context.cluster.dns_address}}
+
+
+def wrapped_coredns(context: AddonContext) -> Tree:
+    # This chart already imports the directory, from a ConfigMap that tenants may write to.
+    return _rewrites_volume(["coredns-custom", REWRITES]) if imports_rewrites(context) else {}
+
+
+def upstream_coredns(context: AddonContext) -> Tree:
+    if not imports_rewrites(context):
+        return _CONVENTIONAL_NAMES
     return {
-        **volume,
+        **_CONVENTIONAL_NAMES,
+        **_rewrites_volume([REWRITES]),
         "extraVolumeMounts": [mount("coredns-custom", IMPORT_DIRECTORY)],
         "servers": [{"zones": [{"zone": ".", "use_tcp": True}], "port": 53, "plugins": _PLUGINS}],
     }
 
 
-def coredns(context: Context) -> Tree:
-    return deep_merge(
-        {"service": {"clusterIP": context.cluster.dns_address}},
-        {} if context.site.is_cozystack else _CONVENTIONAL_NAMES,
-        _import_of_rewrites(context) if imports_rewrites(context) else {},
-    )
-
-
-def _needs_proxy_header(context: Context) -> bool:
+def _needs_proxy_header(context: AddonContext) -> bool:
     """The chart's proxy always sends one, and an nginx that expects none drops the connection."""
     settings = context.settings
     expected = dig(settings.ingress_nginx.values, "controller", "config", "use-proxy-protocol", default=False)
@@ -77,10 +80,10 @@ def _needs_proxy_header(context: Context) -> bool:
     return asked_for or str(expected).lower() != "false"
 
 
-def hairpin(context: Context) -> Tree:
+def hairpin(context: AddonContext) -> Tree:
     controller: Tree = {
         "clusterDomain": "cluster.local",
-        "mode": "coredns-import" if context.site.is_cozystack or imports_rewrites(context) else "coredns",
+        "mode": "coredns-import" if imports_rewrites(context) else "coredns",
         # Cilium serves those hosts, and a rewrite would send them to nginx.
         "gatewayApi": {"enabled": False},
     }
@@ -89,11 +92,14 @@ def hairpin(context: Context) -> Tree:
     return {"controller": controller, "proxy": {"enabled": _needs_proxy_header(context)}}
 
 
-def hairpin_patches(context: Context) -> list[tuple[Tree, list[Tree]]]:
+def wrapped_hairpin(_: AddonContext) -> Tree:
+    return {"controller": {"mode": "coredns-import"}}
+
+
+def hairpin_patches(context: AddonContext, nginx_namespace: str) -> list[tuple[Tree, list[Tree]]]:
     """With no proxy, the rewrites name nginx itself. The chart has no value for it, and a later flag wins."""
     if _needs_proxy_header(context):
         return []
-    namespace = "cozy-ingress-nginx" if context.site.is_cozystack else "ingress-nginx"
-    flag = f"--proxy-fqdn=ingress-nginx-controller.{namespace}.svc.cluster.local."
+    flag = f"--proxy-fqdn=ingress-nginx-controller.{nginx_namespace}.svc.cluster.local."
     target = {"kind": "Deployment", "labelSelector": "app.kubernetes.io/component=controller"}
     return [(target, [{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": flag}])]

@@ -1,7 +1,7 @@
 """NVIDIA's operator and HAMi, on Talos."""
 
 from talos_tenants.manifests import sources
-from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.manifests.workloads import ANY_TAINT
 from talos_tenants.trees import Tree
 
@@ -9,7 +9,7 @@ from talos_tenants.trees import Tree
 _HAMI_HOME = "/var/lib/hami"
 
 
-def gpu_operator(context: Context) -> Tree:
+def gpu_operator(context: AddonContext) -> Tree:
     return {
         # On Talos the driver and the toolkit come as system extensions.
         "driver": {"enabled": False},
@@ -22,7 +22,7 @@ def gpu_operator(context: Context) -> Tree:
     }
 
 
-def hami(context: Context) -> Tree:
+def hami(context: AddonContext) -> Tree:
     scheduler = sources.image(context.site.management, f"{sources.KUBERNETES_REGISTRY}/kube-scheduler")
     registry, _, repository = scheduler.partition("/")
     return {

@@ -1,7 +1,7 @@
 """ingress-nginx and cert-manager."""
 
-from talos_tenants.late import digest
-from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.encoding import digest
+from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.manifests.workloads import INPUTS_HASH
 from talos_tenants.trees import Tree, deep_merge, dig
 
@@ -9,7 +9,7 @@ INGRESS_ROLE = "node-role.kubernetes.io/ingress-nginx"
 INGRESS_NODE_PORTS = {"http": 30000, "https": 30001}
 
 
-def ingress_nginx(context: Context) -> Tree:
+def ingress_nginx(context: AddonContext) -> Tree:
     controller: Tree = {"kind": "DaemonSet", "nodeSelector": {INGRESS_ROLE: ""}}
     if context.cluster.behaviour.updates_ingress_nginx:
         controller["tolerations"] = [{"operator": "Exists", "effect": "NoSchedule"}]
@@ -26,7 +26,7 @@ def _restart_on_change(own: Tree) -> Tree:
     return {"podAnnotations": {INPUTS_HASH: digest(config)}} if config else {}
 
 
-def cert_manager(context: Context) -> Tree:
+def cert_manager(context: AddonContext) -> Tree:
     own = context.settings.cert_manager.values
     config = {
         "apiVersion": "controller.config.cert-manager.io/v1alpha1",
@@ -36,7 +36,10 @@ def cert_manager(context: Context) -> Tree:
     parts = {part: _restart_on_change(dig(own, part)) for part in ("webhook", "cainjector")}
     return deep_merge(
         {"config": config} if "gatewayApi" in context.enabled else {},
-        {} if context.site.is_cozystack else {"crds": {"enabled": True}},
         _restart_on_change(own),
         {part: values for part, values in parts.items() if values},
     )
+
+
+def upstream_cert_manager(_: AddonContext) -> Tree:
+    return {"crds": {"enabled": True}}

@@ -1,21 +1,21 @@
 """Metrics, logs and the vertical pod autoscaler."""
 
-from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.manifests.workloads import ANY_TAINT
 from talos_tenants.trees import Tree, dig
 
 
-def _host(context: Context, service: str) -> str:
+def _host(context: AddonContext, service: str) -> str:
     management = context.site.management
     return f"{service}.{management.monitoring_namespace}.svc.{management.domain}"
 
 
-def metrics_server(context: Context) -> Tree:
+def upstream_metrics_server(_: AddonContext) -> Tree:
     # Kubelets sign their own serving certificates.
-    return {} if context.site.is_cozystack else {"args": ["--kubelet-insecure-tls"]}
+    return {"args": ["--kubelet-insecure-tls"]}
 
 
-def cozystack_agents(context: Context) -> Tree:
+def cozystack_agents(context: AddonContext) -> Tree:
     cluster, tenant = context.cluster.name, context.cluster.namespace
     streams = "stream,kubernetes_pod_name,kubernetes_container_name,kubernetes_namespace_name"
     output = (
@@ -43,7 +43,7 @@ def cozystack_agents(context: Context) -> Tree:
     }
 
 
-def log_agent(_: Context) -> Tree:
+def log_agent(_: AddonContext) -> Tree:
     # The chart's default output is an Elasticsearch that nobody has, and Talos has no systemd journal.
     tail = (
         "[INPUT]\n    Name tail\n    Path /var/log/containers/*.log\n    multiline.parser "
@@ -53,7 +53,7 @@ def log_agent(_: Context) -> Tree:
     return {"config": config, "tolerations": ANY_TAINT}
 
 
-def _history(context: Context) -> Tree:
+def _history(context: AddonContext) -> Tree:
     if "monitoringAgents" not in context.enabled:
         # Cozystack's default is the root tenant's metrics, where this cluster has none.
         return {"storage": "checkpoint"}
@@ -66,9 +66,7 @@ def _history(context: Context) -> Tree:
     }
 
 
-def vertical_autoscaler(context: Context) -> Tree:
-    if not context.site.is_cozystack:
-        return {}
+def wrapped_vertical_autoscaler(context: AddonContext) -> Tree:
     own_charts = (chart for chart in context.settings.charts.values() if chart.enabled is not False)
     has_cert_manager = "certManager" in context.enabled or any(c.chart == "cert-manager" for c in own_charts)
     return {

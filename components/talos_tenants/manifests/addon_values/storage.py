@@ -1,6 +1,6 @@
 """Volumes, their snapshots, and backups."""
 
-from talos_tenants.manifests.addon_values.context import Context
+from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.manifests.csi import DRIVER, ON_VMS_ONLY, storage_classes
 from talos_tenants.manifests.workloads import ANY_TAINT
 from talos_tenants.spec.references import with_slots
@@ -9,7 +9,7 @@ from talos_tenants.trees import Tree
 SNAPSHOT_CLASS_KEYS = ("volumeSnapshotClasses", "volumeGroupSnapshotClasses")
 
 
-def snapshot_classes(context: Context) -> Tree:
+def snapshot_classes(context: AddonContext) -> Tree:
     """For a second release of the chart: Helm cannot install a CRD and an object of its kind in one."""
     own = context.settings.snapshot_crds.values
     return {
@@ -22,16 +22,16 @@ def snapshot_classes(context: Context) -> Tree:
     }
 
 
-def csi_node(context: Context) -> Tree:
+def csi_node(context: AddonContext) -> Tree:
     return {"storageClasses": storage_classes(context.site, context.cluster)}
 
 
-def csi_node_patches(_: Context) -> list[tuple[Tree, list[Tree]]]:
+def csi_node_patches(_: AddonContext) -> list[tuple[Tree, list[Tree]]]:
     pinned = {"op": "add", "path": "/spec/template/spec/affinity", "value": ON_VMS_ONLY}
     return [({"kind": "DaemonSet"}, [pinned])]
 
 
-def velero(_: Context) -> Tree:
+def velero(_: AddonContext) -> Tree:
     return {
         "configuration": {"backupStorageLocation": [], "volumeSnapshotLocation": []},
         "nodeAgent": {"tolerations": ANY_TAINT},

@@ -4,9 +4,10 @@ import socket
 import time
 from pathlib import Path
 
-from talos_tenants.live.client import ApiError, Kind
+from talos_tenants.live.client import ApiError
 from talos_tenants.manifests.profiles import PROFILES
 from talos_tenants.trees import Tree, dig
+from talos_tenants.views.objects import Kind
 from talos_tenants_cli.sandbox import controllers, crds, webhooks
 from talos_tenants_cli.sandbox.api_server import ApiServer
 from talos_tenants_cli.sandbox.private_network import socket_inside

@@ -5,7 +5,7 @@ import tempfile
 from functools import lru_cache
 from pathlib import Path
 
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.manifests.objects import CAPI_CLUSTER
 from talos_tenants.trees import Tree, dig
 from talos_tenants.yaml_text import dump_all, load_all

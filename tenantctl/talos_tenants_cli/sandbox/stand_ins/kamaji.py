@@ -3,9 +3,9 @@
 import subprocess
 
 from talos_tenants.live.client import Api
+from talos_tenants.manifests.api_versions import RBAC
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
 from talos_tenants.manifests.objects import bare
-from talos_tenants.manifests.profiles import RBAC
 from talos_tenants.manifests.rbac import named
 from talos_tenants.trees import Tree, dig
 from talos_tenants_cli.sandbox.stand_ins import kamaji_deployment

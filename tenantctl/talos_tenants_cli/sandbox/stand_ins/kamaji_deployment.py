@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from talos_tenants.late import digest
+from talos_tenants.encoding import digest
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
 from talos_tenants.manifests.kamaji import DEFAULT_FLAGS, FLAG_MEMORY, flag_name
 from talos_tenants.manifests.workloads import mount, secret_volume

@@ -1,6 +1,6 @@
 """A stand-in for Kamaji's Cluster API provider, which copies a KamajiControlPlane to Kamaji and back."""
 
-from talos_tenants.late import b64
+from talos_tenants.encoding import b64
 from talos_tenants.live.client import ApiError, secret_data
 from talos_tenants.manifests.objects import CAPI_CLUSTER
 from talos_tenants.trees import Tree, compact, dig

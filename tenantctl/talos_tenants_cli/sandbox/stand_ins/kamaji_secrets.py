@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from ipaddress import ip_network
 
-from talos_tenants.late import b64, digest
+from talos_tenants.encoding import b64, digest
 from talos_tenants.live.client import secret_data
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
 from talos_tenants.trees import Tree, dig

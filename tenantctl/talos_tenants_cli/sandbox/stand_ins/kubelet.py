@@ -6,7 +6,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
-from talos_tenants.late import b64, digest, unb64
+from talos_tenants.encoding import b64, digest, unb64
 from talos_tenants.live.client import POD, Api, ApiError
 from talos_tenants.manifests.objects import bare
 from talos_tenants.trees import Tree, dig

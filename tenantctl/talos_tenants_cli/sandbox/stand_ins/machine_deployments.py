@@ -5,7 +5,7 @@ A roll brings up every new machine and then removes the old ones, whatever the s
 
 import secrets
 
-from talos_tenants.late import digest
+from talos_tenants.encoding import digest
 from talos_tenants.manifests.objects import CAPI_DEPLOYMENT
 from talos_tenants.trees import Tree, dig
 from talos_tenants_cli.sandbox.stand_ins import machines

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from talos_tenants.late import digest
+from talos_tenants.encoding import digest
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
 from talos_tenants.manifests.objects import bare
 from talos_tenants.trees import Tree, dig

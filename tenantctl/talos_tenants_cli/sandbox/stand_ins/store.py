@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from talos_tenants.late import digest
-from talos_tenants.live.client import Api, ApiError, Kind
+from talos_tenants.encoding import digest
+from talos_tenants.live.client import Api, ApiError
 from talos_tenants.trees import Tree, compact, dig
+from talos_tenants.views.objects import Kind
 
 MANAGER = "stand-in"
 

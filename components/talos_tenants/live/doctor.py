@@ -1,33 +1,20 @@
 """Whether a management cluster can serve a platform file."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Literal
 
-from talos_tenants.backends.kubevirt.instance_types import all_sizes
-from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SERVICE, Api, ApiError, plural
+from talos_tenants.backends.registry import backends_serving
+from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SERVICE, Api, ApiError
 from talos_tenants.live.listeners import listener_fault
-from talos_tenants.manifests import addons, admission, gateway, profiles
+from talos_tenants.manifests import addons, admission, api_versions, gateway, profiles
 from talos_tenants.manifests.addon_values.cilium import DEFAULT_TUNNEL_PORT, OWN_TUNNEL_PORT
-from talos_tenants.plan.platform import deployer_rules
+from talos_tenants.plan.deployer import deployer_rules
 from talos_tenants.spec.platform import PlatformFile, SchedulingClass, granted
 from talos_tenants.spec.problems import listing
-from talos_tenants.spec.units import parse_bytes
 from talos_tenants.trees import Tree, dig
+from talos_tenants.views.objects import Kind, plural
+from talos_tenants.views.reports import Diagnosis, diagnosis
 
 _CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    state: Literal["ok", "warning", "failed"]
-    detail: str = ""
-    """What is wrong, and what to do."""
-
-
-def _finding(check: str, fault: str | None, *, fatal: bool = True) -> Finding:
-    return Finding(check, "ok") if not fault else Finding(check, "failed" if fatal else "warning", fault)
 
 
 def _takes(node: Tree, scheduling: SchedulingClass) -> bool:
@@ -54,15 +41,16 @@ class Examination:
         self.tenants = {
             key: tenant for key, tenant in platform.tenants.items() if tenant.management_cluster == name
         }
+        self.backends = backends_serving(self.tenants.values())
 
-    def run(self) -> Iterator[Finding]:
-        checks: dict[str, Callable[[], Iterator[Finding]]] = {
+    def run(self) -> Iterator[Diagnosis]:
+        checks: dict[str, Callable[[], Iterator[Diagnosis]]] = {
             "CRDs": self._crds,
             "named objects": self._named_objects,
             "DNS address": self._dns,
             "tunnel port": self._tunnel_port,
             "gateway": self._gateway,
-            "instance types": self._instance_types,
+            "instance types": self._backends,
             "rights": self._rights,
             "scheduling classes": self._nodes,
         }
@@ -72,40 +60,47 @@ class Examination:
             except ApiError as error:
                 if error.status != 403:
                     raise
-                yield Finding(title, "warning", "this account may not look. Run it as an administrator.")
+                yield Diagnosis(title, "warning", "this account may not look. Run it as an administrator.")
 
-    def _crds(self) -> Iterator[Finding]:
+    def _needed_kinds(self) -> dict[Kind, str]:
+        """Each with the product that brings it."""
+        profile = self.profile
         needed = {
-            self.profile.cluster_api: ("Cluster API", "Cluster MachineDeployment MachineHealthCheck"),
-            self.profile.addons_api: ("Cluster API", "ClusterResourceSet"),
-            self.profile.control_plane_api: ("Kamaji's control plane provider", "KamajiControlPlane"),
-            profiles.INFRASTRUCTURE: ("the KubeVirt provider", "KubevirtCluster KubevirtMachineTemplate"),
-            profiles.TALOS_BOOTSTRAP: ("the Talos bootstrap provider", "TalosConfigTemplate"),
-            "kubevirt.io/v1": ("KubeVirt", "VirtualMachine"),
-            profiles.CDI: ("CDI", "DataVolume"),
-            profiles.FLUX_HELM: ("Flux", "HelmRelease"),
-            profiles.FLUX_SOURCE: ("Flux", "HelmRepository"),
+            (profile.cluster_api, "Cluster"): "Cluster API",
+            (profile.cluster_api, "MachineDeployment"): "Cluster API",
+            (profile.cluster_api, "MachineHealthCheck"): "Cluster API",
+            (profile.addons_api, "ClusterResourceSet"): "Cluster API",
+            (profile.control_plane_api, "KamajiControlPlane"): "Kamaji's control plane provider",
+            (api_versions.KUBEVIRT_PROVIDER, "KubevirtCluster"): "the KubeVirt provider",
+            **{kind: backend.provider_name for backend in self.backends for kind in backend.written_kinds()},
+            (api_versions.TALOS_BOOTSTRAP, "TalosConfigTemplate"): "the Talos bootstrap provider",
+            ("kubevirt.io/v1", "VirtualMachine"): "KubeVirt",
+            (api_versions.CDI, "DataVolume"): "CDI",
+            (api_versions.FLUX_HELM, "HelmRelease"): "Flux",
+            (api_versions.FLUX_SOURCE, "HelmRepository"): "Flux",
         }
         if self.management.gateway:
-            routes = " ".join(gateway.route_listeners(self.management.gateway))
-            needed[gateway.GATEWAY_API] = ("Gateway API 1.5 or later", routes)
-        for api_version, (product, kinds) in needed.items():
-            group, version = api_version.split("/")
-            for kind in kinds.split():
-                crd = self.api.get(_CRD, None, f"{plural(kind)}.{group}")
-                served = {
-                    item["name"]: item for item in dig(crd, "spec", "versions", default=[]) if item["served"]
-                }
-                fault = (
-                    f"it serves only {listing(served)}. Check the profile, or upgrade {product}."
-                    if crd
-                    else f"install {product}."
-                )
-                yield _finding(f"{kind} {version}", None if version in served else fault)
-                if version in served:
-                    yield from self._fields(kind, dig(served[version], "schema", "openAPIV3Schema"))
+            for route in gateway.route_listeners(self.management.gateway):
+                needed[gateway.GATEWAY_API, route] = "Gateway API 1.5 or later"
+        return needed
 
-    def _fields(self, kind: str, schema: Tree) -> Iterator[Finding]:
+    def _crds(self) -> Iterator[Diagnosis]:
+        for (api_version, kind), product in self._needed_kinds().items():
+            group, version = api_version.split("/")
+            crd = self.api.get(_CRD, None, f"{plural(kind)}.{group}")
+            served = {
+                item["name"]: item for item in dig(crd, "spec", "versions", default=[]) if item["served"]
+            }
+            fault = (
+                f"it serves only {listing(served)}. Check the profile, or upgrade {product}."
+                if crd
+                else f"install {product}."
+            )
+            yield diagnosis(f"{kind} {version}", None if version in served else fault)
+            if version in served:
+                yield from self._fields(kind, dig(served[version], "schema", "openAPIV3Schema"))
+
+    def _fields(self, kind: str, schema: Tree) -> Iterator[Diagnosis]:
         """Fields that we set, and that an older release of the same API version lacks."""
 
         def lacks(parent: str, field: str) -> bool:
@@ -115,15 +110,15 @@ class Examination:
         if kind == "KamajiControlPlane":
             fault = "workers could not reach the signer. Upgrade Kamaji's provider to v0.20 or later."
             pruned = lacks("network", "additionalServicePorts")
-            yield _finding("additionalServicePorts", fault if pruned else None)
+            yield diagnosis("additionalServicePorts", fault if pruned else None)
         if kind == "HelmRelease" and addons.retries_in_place(self.management):
             fault = (
                 "this Flux would refuse the add-ons. Upgrade its helm-controller to "
                 f"{addons.FIRST_WITH_RETRIES} or later, or set helmControllerVersion."
             )
-            yield _finding("RetryOnFailure", fault if lacks("install", "strategy") else None)
+            yield diagnosis("RetryOnFailure", fault if lacks("install", "strategy") else None)
 
-    def _named_objects(self) -> Iterator[Finding]:
+    def _named_objects(self) -> Iterator[Diagnosis]:
         management = self.management
         named = [
             (("kamaji.clastix.io/v1alpha1", "DataStore"), management.data_store),
@@ -137,7 +132,7 @@ class Examination:
         for kind, name in named:
             if name:
                 missing = self.api.get(kind, None, name) is None
-                yield _finding(
+                yield diagnosis(
                     f"{kind[1]} {name}",
                     "it does not exist. Create it, or correct the platform file." if missing else None,
                 )
@@ -145,9 +140,9 @@ class Examination:
             (admission.API, "ValidatingAdmissionPolicyBinding"), None, admission.DELETION_GUARD
         )
         fault = "the server holds neither deletions nor scheduling classes. Deploy the platform's stack."
-        yield _finding("admission policies", None if guard else fault, fatal=False)
+        yield diagnosis("admission policies", None if guard else fault, fatal=False)
 
-    def _dns(self) -> Iterator[Finding]:
+    def _dns(self) -> Iterator[Diagnosis]:
         services = self.api.items(SERVICE, "kube-system")
         found = [
             dig(s, "spec", "clusterIP")
@@ -155,12 +150,12 @@ class Examination:
             if any(p["port"] == 53 for p in dig(s, "spec", "ports", default=[]))
         ]
         fault = f"DNS in kube-system is at: {listing(found)}. Correct dnsAddress."
-        yield _finding(
+        yield diagnosis(
             f"DNS address {self.management.dns_address}",
             None if self.management.dns_address in found else fault,
         )
 
-    def _tunnel_port(self) -> Iterator[Finding]:
+    def _tunnel_port(self) -> Iterator[Diagnosis]:
         config = dig(self.api.get(CONFIG_MAP, "kube-system", "cilium-config"), "data", default={})
         if config.get("routing-mode") != "tunnel":
             return
@@ -171,59 +166,30 @@ class Examination:
             str(OWN_TUNNEL_PORT): "edition 2. Give those another tunnelPort in their cilium values",
         }
         fault = f"its Cilium drops the traffic between the nodes of clusters on {ways_out.get(port)}."
-        yield _finding(f"tunnel port {port}", fault if port in ways_out else None, fatal=False)
+        yield diagnosis(f"tunnel port {port}", fault if port in ways_out else None, fatal=False)
 
-    def _gateway(self) -> Iterator[Finding]:
+    def _gateway(self) -> Iterator[Diagnosis]:
         if (wanted := self.management.gateway) is None:
             return
         found = self.api.get((gateway.GATEWAY_API, "Gateway"), wanted.namespace, wanted.name)
         fault = f"{wanted.namespace} does not have it. Create it, or correct the platform file."
-        yield _finding(f"Gateway {wanted.name}", None if found else fault)
+        yield diagnosis(f"Gateway {wanted.name}", None if found else fault)
         if found:
             homes = [self.api.get(NAMESPACE, None, tenant.namespace) for tenant in self.tenants.values()]
             for kind, name in gateway.route_listeners(wanted).items():
-                yield _finding(f"listener {name}", listener_fault(found, name, kind, [*filter(None, homes)]))
+                yield diagnosis(f"listener {name}", listener_fault(found, name, kind, [*filter(None, homes)]))
 
-    def _instance_types(self) -> Iterator[Finding]:
-        kind = ("instancetype.kubevirt.io/v1beta1", "VirtualMachineClusterInstancetype")
-        live = {
-            item["metadata"]["name"]: (
-                item["spec"]["cpu"]["guest"] * 1000,
-                parse_bytes(item["spec"]["memory"]["guest"]),
-            )
-            for item in self.api.items(kind)
-        }
-        grants = [
-            tenant.backends["kubevirt-talos"]
-            for tenant in self.tenants.values()
-            if "kubevirt-talos" in tenant.backends
-        ]
-        usable = {
-            name: size
-            for name, size in all_sizes(self.platform).items()
-            if any(granted(name, g.instance_types) for g in grants)
-        }
-        missing, resized = (
-            usable.keys() - live.keys(),
-            [name for name in usable.keys() & live.keys() if live[name] != usable[name]],
-        )
-        fault = f"granted but not installed: {listing(missing)}. Install them, or narrow the grants."
-        yield _finding(
-            "instance types",
-            fault if missing else None,
-            fatal=bool(missing & self.platform.instance_types.keys()) or not live,
-        )
-        fault = (
-            f"{listing(resized)} would get wrong reservations and quota. "
-            "Give the real size under instanceTypes."
-        )
-        yield _finding("instance type sizes", fault if resized else None)
+    def _backends(self) -> Iterator[Diagnosis]:
+        for backend in self.backends:
+            tenants = [tenant for tenant in self.tenants.values() if backend.type in tenant.backends]
+            grants = [tenant.backends[backend.type] for tenant in tenants]
+            yield from backend.diagnose(self.api.items, self.platform, grants)
 
-    def _rights(self) -> Iterator[Finding]:
+    def _rights(self) -> Iterator[Diagnosis]:
         for name, tenant in self.tenants.items():
             managed = [
                 (rule["apiGroups"][0], kind)
-                for rule in deployer_rules(tenant.namespace, has_gateway=bool(self.management.gateway))
+                for rule in deployer_rules(tenant, self.management)
                 if "watch" in rule["verbs"] and "create" in rule["verbs"]
                 for kind in rule["resources"]
             ]
@@ -231,14 +197,14 @@ class Examination:
                 kind for group, kind in managed if not self.api.may("patch", group, kind, tenant.namespace)
             }
             fault = f"this account may not write {listing(denied)}. Use the tenant's talos-tenants-deployer."
-            yield _finding(f"rights for {name}", fault if denied else None)
+            yield diagnosis(f"rights for {name}", fault if denied else None)
 
-    def _nodes(self) -> Iterator[Finding]:
+    def _nodes(self) -> Iterator[Diagnosis]:
         nodes = self.api.items(("v1", "Node"))
         for name, scheduling in self.platform.scheduling_classes.items():
             if any(granted(name, tenant.scheduling.allowed) for tenant in self.tenants.values()):
                 fault = "no node fits its selector and tolerations. Label some, or correct the class."
-                yield _finding(
+                yield diagnosis(
                     f"nodes for the class {name}",
                     None if any(_takes(node, scheduling) for node in nodes) else fault,
                 )

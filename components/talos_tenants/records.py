@@ -104,4 +104,7 @@ class PoolRecord:
 
 
 def identity_of(pki: PkiState) -> str:
-    return " ".join(slot.name for slot in pki.worker_slots().all()[:-2])
+    """The names of what a rotation changes in a worker's config."""
+    workers = pki.worker_slots()
+    rotated = (workers.ca, workers.next_ca, workers.machine_token, workers.bootstrap_token)
+    return " ".join(slot.name for slot in rotated if slot)

@@ -1,0 +1,107 @@
+"""What is wrong with a pool, on any backend."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from talos_tenants.backends.contract import Backend, Pool
+from talos_tenants.spec.problems import Code, Problem, suggestion
+from talos_tenants.spec.units import format_bytes, format_millicores
+from talos_tenants.talos import guard, versions
+from talos_tenants.talos.reservations import Capacity, allocatable
+
+
+def version_problems(pool: Pool[Any]) -> Iterator[Problem]:
+    own = pool.settings
+    if pool.talos.version is None:
+        where = (
+            "talos.version here or under cluster, or a channel"
+            if pool.site.stack == pool.cluster.stack
+            else "it"
+        )
+        yield pool.problem(
+            "talos.version",
+            f"no Talos version is set. Set {where}, like {versions.CURRENT_TALOS}.",
+            Code.MISSING_SETTING,
+        )
+    elif message := versions.talos_mismatch(pool.talos.version, pool.kubernetes_version):
+        if own.talos.version or own.kubernetes_version or pool.site.stack != pool.cluster.stack:
+            yield pool.problem("talos.version" if own.talos.version else "kubernetesVersion", message)
+        else:
+            yield Problem(("cluster", "talos", "version"), message)
+    if message := versions.skew_mismatch(pool.kubernetes_version, pool.cluster.kubernetes_version):
+        yield Problem((*pool.path, "kubernetesVersion"), message, Code.VERSION_SKEW)
+
+
+def external_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Problem]:
+    cluster = pool.cluster
+    if cluster.endpoint_type != "loadBalancer" or not cluster.address:
+        yield pool.problem(
+            "backend.type",
+            "workers elsewhere must reach ports 6443, 8132 and 50001, which only a load balancer serves. "
+            "Give the cluster `endpoint: {type: loadBalancer, address: IP}`.",
+        )
+    if cluster.mesh is None:
+        message = (
+            f"{cluster.name} takes no external workers. "
+            f"Set cluster.externalWorkers in the stack {cluster.stack}."
+        )
+        yield pool.problem("backend.type", message)
+    if backend.location is None:
+        return
+    if pool.location is None:
+        way_out = suggestion(pool.backend.location, pool.site.locations)
+        yield pool.problem("backend.location", f"neither the platform nor this stack has it. {way_out}")
+    elif pool.location.type != backend.type:
+        yield pool.problem(
+            "backend.location", f"it is a {pool.location.type} location. Name one of {backend.type}."
+        )
+
+
+def setting_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Problem]:
+    settings = pool.settings
+    has_count = settings.replicas is not None or settings.autoscaling is not None
+    if backend.counted and not has_count:
+        yield pool.problem(
+            "replicas",
+            "a pool needs a count. Set replicas, or autoscaling with min and max.",
+            Code.MISSING_SETTING,
+        )
+    if has_count and not backend.counted:
+        yield pool.problem(
+            "autoscaling" if settings.autoscaling else "replicas", "the hosts are the count. Remove it."
+        )
+    for label in pool.labels:
+        is_synced = guard.cluster_api_syncs(label) and not backend.external
+        if not (guard.kubelet_may_set(label) or is_synced):
+            route = (
+                "this backend has no Cluster API to do it"
+                if backend.external
+                else "Cluster API does not sync it"
+            )
+            setting = ("labels", label) if label in settings.labels else ("roles",)
+            message = f"a node may not give itself the label {label}, and {route}. Use a domain of your own."
+            yield Problem((*pool.path, *setting), message)
+    if backend.replacement != "rolling":
+        for field in ("rollout", "health_check", "paused", "pin"):
+            if field in settings.model_fields_set:
+                message = f"{backend.type} has no Cluster API, so this would do nothing. Remove it."
+                yield pool.problem(to_camel(field), message)
+    if pool.talos.schematic_id and pool.talos.kernel_args:
+        yield pool.problem(
+            "talos", "a schematicId fixes the kernel arguments. Remove it, or remove kernelArgs."
+        )
+
+
+def reservation_problems(pool: Pool[Any], node: Capacity) -> Iterator[Problem]:
+    free = allocatable(pool.settings.kubelet, node)
+    way_out = "Lower them, or use a larger node."
+    if node.millicores and free.millicores <= 0:
+        yield pool.problem(
+            "kubelet", f"reservations fill the node's {format_millicores(node.millicores)} of CPU. {way_out}"
+        )
+    if node.memory and free.memory <= 0:
+        yield pool.problem(
+            "kubelet", f"reservations fill the node's {format_bytes(node.memory)} of memory. {way_out}"
+        )

@@ -1,0 +1,70 @@
+"""The bases of what people write about a backend: a pool's settings, a location and a grant."""
+
+from typing import Annotated, Literal
+
+from talos_tenants.spec.effects import Effect, effect_of
+from talos_tenants.spec.fields import (
+    GRANT,
+    IN_PLACE,
+    REQUIRED,
+    Cidr,
+    Globs,
+    Model,
+    Name,
+    ObjectName,
+    Text,
+    Unordered,
+    Version,
+    setting,
+)
+from talos_tenants.spec.talos import Extension
+
+Arch = Literal["amd64", "arm64"]
+NEW_MACHINES = Effect.NEW_MACHINES
+NEW_POOL = Effect.NEW_POOL
+
+
+class BackendSettings(Model):
+    type: str
+
+
+class Grant(Model):
+    instance_types: Globs = setting(list, "The instance types that the tenant may use.", GRANT)
+    custom_sizes: bool = setting(False, "Whether it may size nodes by `resources`.", GRANT)
+    locations: Globs = setting(list, "The platform's locations that it may use.", GRANT)
+    own_locations: bool = setting(False, "Whether it may bring accounts of its own, with any type.", GRANT)
+
+
+class Image(Model):
+    talos_version: Version = setting(REQUIRED, "The release that the image holds.", NEW_MACHINES)
+    id: Text = setting(REQUIRED, "The cloud's id for the imported image.", NEW_MACHINES)
+    arch: Arch = setting("amd64", "Its architecture.", NEW_MACHINES)
+    extensions: Annotated[list[Extension], Unordered] = setting(list, "Its extensions.", NEW_MACHINES)
+    kernel_args: list[Text] = setting(list, "Its extra kernel arguments.", NEW_MACHINES)
+
+
+class Credentials(Model):
+    secret_name: ObjectName = setting(REQUIRED, "The Secret that the autoscaler reads.", IN_PLACE)
+    namespace: Name | None = setting(
+        None, "Required for a platform location; a tenant's is its own.", IN_PLACE
+    )
+
+
+class Location(Model):
+    type: str
+    region: Text = setting(REQUIRED, "The cloud's region.", NEW_POOL)
+    images: list[Image] = setting(list, "The Talos images imported there.", NEW_MACHINES)
+    credentials: Credentials = setting(REQUIRED, "The account's credentials.", IN_PLACE)
+    node_cidr: Cidr | None = setting(None, "The range of the nodes' own addresses.", NEW_MACHINES)
+
+    @property
+    def place(self) -> str:
+        """The values whose change would make Pulumi replace a whole group at once, or strand its machines."""
+        fields = type(self).model_fields
+        fixed = (name for name, field in fields.items() if effect_of(field) is NEW_POOL)
+        return " ".join(str(getattr(self, name)) for name in fixed if name != "type")
+
+
+def is_same_place(one: str | None, other: str | None) -> bool:
+    """In any order, so that the order of a location's fields in the code binds no deployed pool."""
+    return sorted((one or "").split()) == sorted((other or "").split())

@@ -1,0 +1,146 @@
+"""What every live object has. A view names the fields that we read, and gives each its type and default."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from talos_tenants.spec.site import Site
+from talos_tenants.trees import Tree, dig
+
+Kind = tuple[str, str]
+"""An apiVersion and a kind."""
+
+# For these, False is the good answer.
+_ACTIVITIES = (
+    "Deleting",
+    "Paused",
+    "RollingOut",
+    "ScalingUp",
+    "ScalingDown",
+    "Remediating",
+    "Updating",
+    "Stalled",
+)
+
+
+def plural(kind: str) -> str:
+    name = kind.lower()
+    if name.endswith("y") and not name.endswith("ay"):
+        return f"{name[:-1]}ies"
+    return f"{name}es" if name.endswith("s") else f"{name}s"
+
+
+def group_of_kind(kind: Kind) -> str:
+    api_version, _ = kind
+    return api_version.rpartition("/")[0]
+
+
+class NamespaceReader(Protocol):
+    """One tenant's namespace. A kind that is given by its name alone is Cluster API's."""
+
+    @property
+    def site(self) -> Site: ...
+
+    def get(self, kind: Kind | str, name: str) -> Tree | None: ...
+
+    def items(self, kind: Kind | str, selector: str = "") -> list[Tree]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    type: str
+    status: str
+    reason: str
+    message: str
+    observed_generation: int | None
+
+    @classmethod
+    def of(cls, entry: Tree) -> "Condition":
+        return cls(
+            type=entry.get("type") or "",
+            status=entry.get("status") or "",
+            reason=entry.get("reason") or "",
+            message=entry.get("message") or "",
+            observed_generation=entry.get("observedGeneration"),
+        )
+
+    @property
+    def is_true(self) -> bool:
+        return self.status == "True"
+
+
+@dataclass(frozen=True)
+class ObjectView:
+    body: Tree
+
+    def _field(self, *path: str | int, default: Any = None) -> Any:
+        return dig(self.body, *path, default=default)
+
+    @property
+    def kind(self) -> str:
+        return str(self.body["kind"])
+
+    @property
+    def name(self) -> str:
+        return str(self.body["metadata"]["name"])
+
+    @property
+    def uid(self) -> str:
+        return str(self.body["metadata"]["uid"])
+
+    @property
+    def generation(self) -> int:
+        return int(self.body["metadata"]["generation"])
+
+    @property
+    def created(self) -> datetime:
+        return datetime.fromisoformat(self.body["metadata"]["creationTimestamp"])
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return dict(self._field("metadata", "labels", default={}))
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return dict(self._field("metadata", "annotations", default={}))
+
+    @property
+    def has_owner(self) -> bool:
+        return bool(self._field("metadata", "ownerReferences"))
+
+    @property
+    def is_being_deleted(self) -> bool:
+        return bool(self._field("metadata", "deletionTimestamp"))
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether its status speaks of its present spec."""
+        return bool(self._field("status", "observedGeneration") == self.generation)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [Condition.of(entry) for entry in self._field("status", "conditions", default=[])]
+
+    def condition(self, wanted: str) -> Condition | None:
+        return next((condition for condition in self.conditions if condition.type == wanted), None)
+
+    @property
+    def is_ready(self) -> bool:
+        ready = self.condition("Ready")
+        return ready is not None and ready.is_true
+
+    @property
+    def why_stuck(self) -> str | None:
+        if self.is_being_deleted:
+            finalizers = ", ".join(self._field("metadata", "finalizers", default=[]))
+            return f"{self.kind} {self.name} is being deleted, and waits for {finalizers or 'nothing'}"
+        for condition in self.conditions:
+            text = condition.message or condition.reason
+            if text and condition.status == "False" and condition.type not in _ACTIVITIES:
+                return f"{self.kind} {self.name}: {' '.join(text.split())}"
+        return None
+
+
+def first_reason(*views: ObjectView) -> str | None:
+    """Why the first of them that is stuck is so."""
+    return next((view.why_stuck for view in views if view.why_stuck), None)
