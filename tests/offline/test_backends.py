@@ -6,8 +6,9 @@ import json
 
 import pytest
 
-from support.docs import blocks
-from support.files import REMOVE, edited, sysctl
+from support.released import released_file
+from support.docs import blocks_in
+from support.files import REMOVE, ROOT, edited, sysctl
 from support.stacks import EXPOSED, POOLS
 from support.talos import assert_valid, values_of
 from talos_tenants.deferred import fill, is_secret, slots
@@ -18,6 +19,7 @@ from talos_tenants.trees import dig
 from talos_tenants.yaml_text import load_all
 from talos_tenants_cli.schemas import stack_schema
 
+PAGE = "docs/backend-contract.md"
 SEVENTH = {"backend": {"type": "lab-talos", "hosts": ["one", "two"]}}
 
 
@@ -58,11 +60,12 @@ def configs_as_machines_read_them(plan):
     return list(fill(dict(pool.backend.delivered_configs(pool.pool, pool.configs)), values).values())
 
 
-@pytest.fixture(params=[*POOLS, "lab-talos"])
+@pytest.fixture(params=[*POOLS, "lab-talos", "lab-talos as released"])
 def config(request, files, monkeypatch):
-    if request.param == "lab-talos":
+    if request.param not in POOLS:
         monkeypatch.setattr(backend_plugins, "loaded", dict(backend_plugins.loaded))
-        (source,) = blocks("docs/backend-contract.md", "python")
+        text = (ROOT / PAGE).read_text() if request.param == "lab-talos" else released_file(PAGE)
+        (source,) = blocks_in(text, "python")
         exec(source, {"__name__": "lab"})
         files.edit_platform({"tenants.acme.backends.lab-talos": {}})
     marks = {

@@ -5,7 +5,7 @@ from datetime import date
 from support.files import LOAD_BALANCER, SMALL
 from support.tables import table
 from talos_tenants_policy.checker import Checker
-from talos_tenants_policy.claims import hand_written_usage
+from talos_tenants_policy.hand_written import hand_written_usage
 
 GI = 2**30
 GENERAL = {"nodeSelector": {"example.org/class": "general"}}

@@ -12,29 +12,29 @@ CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 _CLUSTER_SCOPED = ("DataStore", "VirtualMachineClusterInstancetype")
 
 
-def _kinds(profile: str) -> dict[str, str]:
+def _kinds(profile: str) -> dict[str, list[str]]:
     own = profiles.PROFILES[profile]
     return {
-        own.cluster_api: "Cluster MachineDeployment MachineSet Machine MachineHealthCheck",
-        own.addons_api: "ClusterResourceSet ClusterResourceSetBinding",
-        own.control_plane_api: "KamajiControlPlane",
-        api_versions.KUBEVIRT_PROVIDER: "KubevirtCluster KubevirtMachine KubevirtMachineTemplate",
-        api_versions.TALOS_BOOTSTRAP: "TalosConfig TalosConfigTemplate",
-        api_versions.KUBEADM_BOOTSTRAP: "KubeadmConfigTemplate",
-        api_versions.CDI: "DataVolume",
-        api_versions.FLUX_HELM: "HelmRelease",
-        api_versions.FLUX_SOURCE: "HelmRepository",
-        kamaji.API: "DataStore TenantControlPlane",
-        "kubevirt.io/v1": "VirtualMachine VirtualMachineInstance",
-        "instancetype.kubevirt.io/v1beta1": "VirtualMachineClusterInstancetype",
-        gateway.GATEWAY_API: "Gateway GRPCRoute HTTPRoute TLSRoute",
-        "cert-manager.io/v1": "Certificate Issuer",
-        "cozystack.io/v1alpha1": "WorkloadMonitor",
-        "v1.edp.epam.com/v1": "KeycloakClient KeycloakClientScope",
+        own.cluster_api: ['Cluster', 'MachineDeployment', 'MachineSet', 'Machine', 'MachineHealthCheck'],
+        own.addons_api: ['ClusterResourceSet', 'ClusterResourceSetBinding'],
+        own.control_plane_api: ['KamajiControlPlane'],
+        api_versions.KUBEVIRT_PROVIDER: ['KubevirtCluster', 'KubevirtMachine', 'KubevirtMachineTemplate'],
+        api_versions.TALOS_BOOTSTRAP: ['TalosConfig', 'TalosConfigTemplate'],
+        api_versions.KUBEADM_BOOTSTRAP: ['KubeadmConfigTemplate'],
+        api_versions.CDI: ['DataVolume'],
+        api_versions.FLUX_HELM: ['HelmRelease'],
+        api_versions.FLUX_SOURCE: ['HelmRepository'],
+        kamaji.API: ['DataStore', 'TenantControlPlane'],
+        "kubevirt.io/v1": ['VirtualMachine', 'VirtualMachineInstance'],
+        "instancetype.kubevirt.io/v1beta1": ['VirtualMachineClusterInstancetype'],
+        gateway.GATEWAY_API: ['Gateway', 'GRPCRoute', 'HTTPRoute', 'TLSRoute'],
+        "cert-manager.io/v1": ['Certificate', 'Issuer'],
+        "cozystack.io/v1alpha1": ['WorkloadMonitor'],
+        "v1.edp.epam.com/v1": ['KeycloakClient', 'KeycloakClientScope'],
     }
 
 
-def _permissive(api_version: str, kind: str) -> Tree:
+def permissive(api_version: str, kind: str) -> Tree:
     group, version = api_version.split("/")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     scale = {"scale": {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}}
@@ -71,7 +71,7 @@ def _permissive(api_version: str, kind: str) -> Tree:
 
 def definitions(profile: str, folder: Path | None) -> list[Tree]:
     """Later sources win, by name. `stock` holds only the kinds that differ from `cozystack`."""
-    found = [_permissive(api, kind) for api, kinds in _kinds(profile).items() for kind in kinds.split()]
+    found = [permissive(api, kind) for api, kinds in _kinds(profile).items() for kind in kinds]
     if folder:
         files = [
             path

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from talos_tenants.encoding import digest
+import rattler
 from talos_tenants.spec.problems import refuse
 
 Say = Callable[[str], None]
@@ -102,8 +103,6 @@ def programs(say: Say) -> Path:
 
 
 def _install(prefix: Path) -> None:
-    import rattler
-
     async def install() -> None:
         records = await rattler.solve(
             ["conda-forge"], _PACKAGES, virtual_packages=rattler.VirtualPackage.detect()
