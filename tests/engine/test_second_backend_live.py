@@ -26,7 +26,9 @@ def deployed(new_project, registered):  # noqa: F811
         eventually(lambda name=name: ObjectView(project.api.get(CRD, None, name)).condition("Established"))
     program = project.root / "__main__.py"
     (project.root / "box.py").write_text(source())
-    program.write_text(program.read_text().replace("import talos_tenants\n", "import box\nimport talos_tenants\n"))
+    program.write_text(
+        program.read_text().replace("import talos_tenants\n", "import box\nimport talos_tenants\n")
+    )
     project.edit_platform(GRANT)
     project.deploy(project.stack, CONFIG)
     yield project

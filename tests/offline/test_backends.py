@@ -6,9 +6,9 @@ import json
 
 import pytest
 
-from support.released import released_file
 from support.docs import blocks_in
 from support.files import REMOVE, ROOT, edited, sysctl
+from support.released import released_file
 from support.stacks import EXPOSED, POOLS
 from support.talos import assert_valid, values_of
 from talos_tenants.deferred import fill, is_secret, slots

@@ -166,7 +166,7 @@ def test_a_hand_written_object(files, body, rule, expected):
     files.write("acme-a")
     files.write("acme-b", SMALL, {"cluster.endpoint": LOAD_BALANCER})
     checker = Checker(files.fleet())
-    problems = [p for p in checker.judge_hand_written(checker.review("acme-a"), body) if p.rule == rule]
+    problems = [p for p in checker.judge_hand_written(checker.context_of("acme-a"), body) if p.rule == rule]
     assert [f"{p.setting}: {p.message}" if p.path else p.message for p in problems] == (
         [expected] if expected else []
     )

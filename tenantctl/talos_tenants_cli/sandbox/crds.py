@@ -15,22 +15,22 @@ _CLUSTER_SCOPED = ("DataStore", "VirtualMachineClusterInstancetype")
 def _kinds(profile: str) -> dict[str, list[str]]:
     own = profiles.PROFILES[profile]
     return {
-        own.cluster_api: ['Cluster', 'MachineDeployment', 'MachineSet', 'Machine', 'MachineHealthCheck'],
-        own.addons_api: ['ClusterResourceSet', 'ClusterResourceSetBinding'],
-        own.control_plane_api: ['KamajiControlPlane'],
-        api_versions.KUBEVIRT_PROVIDER: ['KubevirtCluster', 'KubevirtMachine', 'KubevirtMachineTemplate'],
-        api_versions.TALOS_BOOTSTRAP: ['TalosConfig', 'TalosConfigTemplate'],
-        api_versions.KUBEADM_BOOTSTRAP: ['KubeadmConfigTemplate'],
-        api_versions.CDI: ['DataVolume'],
-        api_versions.FLUX_HELM: ['HelmRelease'],
-        api_versions.FLUX_SOURCE: ['HelmRepository'],
-        kamaji.API: ['DataStore', 'TenantControlPlane'],
-        "kubevirt.io/v1": ['VirtualMachine', 'VirtualMachineInstance'],
-        "instancetype.kubevirt.io/v1beta1": ['VirtualMachineClusterInstancetype'],
-        gateway.GATEWAY_API: ['Gateway', 'GRPCRoute', 'HTTPRoute', 'TLSRoute'],
-        "cert-manager.io/v1": ['Certificate', 'Issuer'],
-        "cozystack.io/v1alpha1": ['WorkloadMonitor'],
-        "v1.edp.epam.com/v1": ['KeycloakClient', 'KeycloakClientScope'],
+        own.cluster_api: ["Cluster", "MachineDeployment", "MachineSet", "Machine", "MachineHealthCheck"],
+        own.addons_api: ["ClusterResourceSet", "ClusterResourceSetBinding"],
+        own.control_plane_api: ["KamajiControlPlane"],
+        api_versions.KUBEVIRT_PROVIDER: ["KubevirtCluster", "KubevirtMachine", "KubevirtMachineTemplate"],
+        api_versions.TALOS_BOOTSTRAP: ["TalosConfig", "TalosConfigTemplate"],
+        api_versions.KUBEADM_BOOTSTRAP: ["KubeadmConfigTemplate"],
+        api_versions.CDI: ["DataVolume"],
+        api_versions.FLUX_HELM: ["HelmRelease"],
+        api_versions.FLUX_SOURCE: ["HelmRepository"],
+        kamaji.API: ["DataStore", "TenantControlPlane"],
+        "kubevirt.io/v1": ["VirtualMachine", "VirtualMachineInstance"],
+        "instancetype.kubevirt.io/v1beta1": ["VirtualMachineClusterInstancetype"],
+        gateway.GATEWAY_API: ["Gateway", "GRPCRoute", "HTTPRoute", "TLSRoute"],
+        "cert-manager.io/v1": ["Certificate", "Issuer"],
+        "cozystack.io/v1alpha1": ["WorkloadMonitor"],
+        "v1.edp.epam.com/v1": ["KeycloakClient", "KeycloakClientScope"],
     }
 
 

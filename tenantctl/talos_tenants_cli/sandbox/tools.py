@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from talos_tenants.encoding import digest
 import rattler
+
+from talos_tenants.encoding import digest
 from talos_tenants.spec.problems import refuse
 
 Say = Callable[[str], None]
