@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from talos_tenants.backends import registry
-from talos_tenants.backends.models import BackendSettings, Grant, Location
+from talos_tenants.spec.backend import BackendSettings, Grant, Location
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.stack import StackSettings
 

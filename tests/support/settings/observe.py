@@ -9,7 +9,7 @@ from functools import cache, cached_property
 
 from support.files import ROOT, SEED, tenantctl
 from support.settings.inputs import changed
-from talos_tenants.late import fill
+from talos_tenants.deferred import fill
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.spec.pki import PkiSettings
 from talos_tenants.talos.secrets import derive_identity
