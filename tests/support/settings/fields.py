@@ -8,7 +8,7 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from talos_tenants.backends import registry
+from talos_tenants.spec import backend_unions
 from talos_tenants.spec.backend import BackendSettings, Grant, Location
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.stack import StackSettings
@@ -56,9 +56,9 @@ def _models(annotation, steps):
     """The models that a value of this type holds, each with the steps to it."""
     if annotation is BackendSettings or annotation is Location:
         part = "location" if annotation is Location else "settings"
-        yield from (((*steps, OfType(kind)), model) for kind, model in registry.models(part))
+        yield from (((*steps, OfType(kind)), model) for kind, model in backend_unions.models(part))
     elif annotation is Grant:
-        yield from (((*steps[:-1], kind), model) for kind, model in registry.models("grant"))
+        yield from (((*steps[:-1], kind), model) for kind, model in backend_unions.models("grant"))
     elif get_origin(annotation) in (list, dict):
         yield from _models(get_args(annotation)[-1], (*steps, EACH))
     elif get_origin(annotation):
