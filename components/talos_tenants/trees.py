@@ -37,13 +37,15 @@ def deep_merge(base: Mapping[str, Any], *overrides: Mapping[str, Any]) -> Tree:
 
 def walk(tree: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
     """Every node with its path, parents first."""
-    yield path, tree
-    if isinstance(tree, dict):
-        for key, value in tree.items():
-            yield from walk(value, (*path, key))
-    elif isinstance(tree, list):
-        for index, value in enumerate(tree):
-            yield from walk(value, (*path, index))
+    waiting = [(path, tree)]
+    while waiting:
+        path, node = waiting.pop()
+        yield path, node
+        # In reverse, so that they come off the end in their own order.
+        if isinstance(node, dict):
+            waiting += [((*path, key), node[key]) for key in reversed(node)]
+        elif isinstance(node, list):
+            waiting += [((*path, index), node[index]) for index in reversed(range(len(node)))]
 
 
 def differences(old: Any, new: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any, Any]]:

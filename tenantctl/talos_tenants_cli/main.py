@@ -66,6 +66,9 @@ def main() -> None:
 
 def run() -> None:
     """As a process of its own, which may tune the collector."""
-    # Plans are many small objects with no cycles. At the default, collecting takes a fifth of a run.
+    # Imports and plans make many objects and few cycles, so frequent collections would find nothing.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    main()
+    try:
+        main()
+    finally:
+        gc.freeze()  # Spares the last collection, at exit.

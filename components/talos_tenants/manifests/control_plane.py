@@ -34,7 +34,6 @@ from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.units import GI, format_bytes, format_millicores
 from talos_tenants.talos import identity, versions
-from talos_tenants.talos.certificates import key_fingerprints
 from talos_tenants.trees import Tree, compact
 from talos_tenants.yaml_text import dump
 
@@ -71,10 +70,6 @@ def join_slots(cluster: ClusterRecord) -> list[Slot]:
     return [*cluster.pki.worker_slots().all(), *facts]
 
 
-def _ca_keys(bundle: str) -> str:
-    return " ".join(key_fingerprints(bundle))
-
-
 def cluster_objects(maker: ObjectMaker, cluster: ClusterRecord) -> list[Object]:
     profile, name = PROFILES[cluster.profile], cluster.name
     spec = {
@@ -89,7 +84,7 @@ def cluster_objects(maker: ObjectMaker, cluster: ClusterRecord) -> list[Object]:
     }
     annotations = {
         RECORD: Computed(cluster, ClusterRecord.to_json),
-        CA_KEYS: Computed(identity.CA_BUNDLE, _ca_keys, preview=str),
+        CA_KEYS: identity.CA_FINGERPRINTS,
     }
     root = maker.body(profile.cluster_api, "Cluster", name, annotations=annotations, spec=spec)
     # Without this annotation the KubeVirt provider would make a load balancer of its own.

@@ -8,8 +8,8 @@ from talos_tenants.manifests.rbac import READ, named, rule
 from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.api_server import Oidc
 from talos_tenants.spec.pki import PkiSettings
-from talos_tenants.talos.derive import bootstrap_token_id
 from talos_tenants.talos.identity import PREVIOUS_BOOTSTRAP_TOKEN
+from talos_tenants.talos.tokens import bootstrap_token_id
 from talos_tenants.trees import Tree
 from talos_tenants.yaml_text import dump_all
 

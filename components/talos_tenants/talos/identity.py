@@ -17,6 +17,8 @@ ADMIN_KUBECONFIG = Slot("admin-kubeconfig")
 
 CA_BUNDLE = Slot("talos-ca-bundle", secret=False)
 """The signing CA first."""
+CA_FINGERPRINTS = Slot("talos-ca-fingerprints", secret=False)
+"""Of the bundle's keys, parted by spaces."""
 CA_KEY = Slot("talos-ca-key")
 SIGNER_CERTIFICATE = Slot("signer-certificate", secret=False)
 SIGNER_KEY = Slot("signer-key")
@@ -25,6 +27,7 @@ READER_KEY = Slot("reader-key")
 PREVIOUS_BOOTSTRAP_TOKEN = Slot("previous-bootstrap-token")
 CONTROL_PLANE_SLOTS = (
     CA_BUNDLE,
+    CA_FINGERPRINTS,
     CA_KEY,
     SIGNER_CERTIFICATE,
     SIGNER_KEY,

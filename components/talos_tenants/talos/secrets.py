@@ -83,8 +83,10 @@ def derive_identity(
     material = root.derive(f"signer/{generation}", counters.signer)
     signer = certificates.server(signing, material, max(start, pki.signer_issued_on or start), signer_names)
     reader = certificates.standing_client(signing, root.derive("reader", generation), "os:reader")
+    bundle = "".join(pair.certificate_pem for pair in trusted)
     values |= {
-        identity.CA_BUNDLE: "".join(pair.certificate_pem for pair in trusted),
+        identity.CA_BUNDLE: bundle,
+        identity.CA_FINGERPRINTS: " ".join(certificates.key_fingerprints(bundle)),
         identity.CA_KEY: signing.key_pem,
         identity.SIGNER_CERTIFICATE: signer.certificate_pem,
         identity.SIGNER_KEY: signer.key_pem,
