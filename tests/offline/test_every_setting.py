@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from support.settings.changes import BUGS, CAVEATS, CHANGES, DERIVED, UNOBSERVABLE, Change
+from support.settings.changes import CAVEATS, CHANGES, DERIVED, UNOBSERVABLE, Change
 from support.settings.fields import FIELDS, LEAVES, another
 from support.settings.inputs import INPUTS, changed
 from support.settings.observe import Folder
@@ -145,15 +145,7 @@ def assert_deploys(case, effect):
         assert not outcome.reasons & set(NOT_ROLLED.values())
 
 
-def cases(paths):
-    for path in paths:
-        bug = (
-            [pytest.mark.xfail(reason=BUGS[path], strict=True, raises=AssertionError)] if path in BUGS else []
-        )
-        yield pytest.param(path, id=path, marks=bug)
-
-
-@pytest.mark.parametrize("path", list(cases(LEAVES)))
+@pytest.mark.parametrize("path", LEAVES)
 def test_a_change_has_the_declared_effect(path, folder_of):
     effect = effect_of(LEAVES[path].info)
     if effect in (None, Effect.NESTED):
@@ -171,16 +163,10 @@ def test_a_change_that_a_caveat_speaks_of_has_its_effect(path, folder_of):
     assert_effect(Case(FIELDS[path], CAVEATS[path], folder_of), caveat_of(FIELDS[path].info).effect)
 
 
-@pytest.mark.xfail(reason="on `stock` they are accepted and dropped", strict=True, raises=AssertionError)
-def test_the_csi_drivers_values_apply_on_the_stock_profile_too(folder_of):
-    case = Case(LEAVES["cluster.addons.csi.values"], Change(on="shop-addons"), folder_of)
-    assert_effect(case, Effect.IN_PLACE)
-
-
 def test_every_field_that_holds_others_declares_an_effect_too():
     assert [path for path, field in FIELDS.items() if effect_of(field.info) is None] == []
 
 
 def test_no_table_names_a_field_that_is_gone():
-    assert {*CHANGES, *UNOBSERVABLE, *BUGS} - set(LEAVES) == set()
+    assert {*CHANGES, *UNOBSERVABLE} - set(LEAVES) == set()
     assert set(CAVEATS) - set(WITH_CAVEAT) == set()

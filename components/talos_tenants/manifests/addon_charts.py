@@ -71,3 +71,6 @@ class AddonRelease:
 
     def chart(self, packaging: Packaging) -> Wrapped | Upstream | None:
         return self.wrapped if packaging == "wrapped" else self.upstream
+
+    def takes_values_of(self, addon: str) -> bool:
+        return not self.helper and self.switches[0] == addon

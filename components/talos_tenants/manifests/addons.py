@@ -134,7 +134,7 @@ def _wrapped(
     return _helm_release(maker, name, spec, values | source.wrapper_values, after)
 
 
-def _active_releases(context: AddonContext) -> dict[str, AddonRelease]:
+def active_releases(context: AddonContext) -> dict[str, AddonRelease]:
     packaging = profile_of(context.site).packaging
     return {
         release.name: release
@@ -161,7 +161,7 @@ def _built_in_release(
 
 
 def releases(maker: ObjectMaker, context: AddonContext) -> list[Object]:
-    active, objects = _active_releases(context), []
+    active, objects = active_releases(context), []
     for release in active.values():
         objects += _built_in_release(maker, context, release, active)
     for name, chart in context.settings.charts.items():

@@ -5,8 +5,10 @@ from graphlib import CycleError, TopologicalSorter
 
 from talos_tenants.deferred import slots
 from talos_tenants.manifests.addon_catalog import RELEASES, REQUIRES
+from talos_tenants.manifests.addon_charts import Upstream
 from talos_tenants.manifests.addon_values import dns
 from talos_tenants.manifests.addon_values.context import AddonContext
+from talos_tenants.manifests.addons import active_releases, built_in
 from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.references import with_slots
@@ -32,6 +34,24 @@ def _rewrite_problems(context: AddonContext) -> Iterator[Problem]:
             yield Problem((*_PATH, "coredns", "values", key), message)
 
 
+def _lost_values(context: AddonContext) -> Iterator[Problem]:
+    packaging = profile_of(context.site).packaging
+    for key, addon in built_in(context.settings).items():
+        # The cloud controller's go to its config.
+        if not addon.values or key not in context.enabled or key == "cloudController":
+            continue
+        releases = [each for each in active_releases(context).values() if each.takes_values_of(key)]
+        charts = [release.chart(packaging) for release in releases]
+        sections = [chart.key for chart in charts if isinstance(chart, Upstream) and chart.key]
+        if not charts:
+            message = "this profile installs it with no chart, so these would do nothing. Remove them."
+            yield Problem((*_PATH, key, "values"), message)
+        elif sections:
+            for name in sorted(addon.values.keys() - set(sections)):
+                message = f"values go under the name of one of its charts. {suggestion(name, sections)}"
+                yield Problem((*_PATH, key, "values", name), message)
+
+
 def addon_problems(context: AddonContext) -> Iterator[Problem]:
     settings, enabled = context.settings, context.enabled
     for key, needed in REQUIRES.items():
@@ -47,6 +67,7 @@ def addon_problems(context: AddonContext) -> Iterator[Problem]:
     if any(slots(with_slots(settings.cloud_controller.values))):
         message = "these go into a ConfigMap, which is no place for a secret. Remove fromSecret."
         yield Problem((*_PATH, "cloudController", "values"), message)
+    yield from map(context.cluster.behaviour.doubtful, _lost_values(context))
     if dns.imports_rewrites(context):
         yield from _rewrite_problems(context)
     own = {name: chart for name, chart in settings.charts.items() if chart.enabled is not False}

@@ -29,10 +29,14 @@ class BackendSettings(Model):
 
 
 class Grant(Model):
-    instance_types: Globs = setting(list, "The instance types that the tenant may use.", GRANT)
-    custom_sizes: bool = setting(False, "Whether it may size nodes by `resources`.", GRANT)
-    locations: Globs = setting(list, "The platform's locations that it may use.", GRANT)
-    own_locations: bool = setting(False, "Whether it may bring accounts of its own, with any type.", GRANT)
+    instance_types: Globs = setting(
+        list, "The instance types that the tenant may use, on a backend that has any.", GRANT
+    )
+    custom_sizes: bool = setting(False, "Whether it may size VMs by `resources`.", GRANT)
+    locations: Globs = setting(list, "The platform's locations that it may use, for a cloud.", GRANT)
+    own_locations: bool = setting(
+        False, "Whether it may bring cloud accounts of its own, with any type.", GRANT
+    )
 
 
 class Image(Model):

@@ -86,7 +86,7 @@ class ExternalWorkers(Model):
 class Adopted(Model):
     """What `tenantctl import` found in a Cozystack release, and must keep."""
 
-    release: ObjectName = setting(REQUIRED, "The Helm release that made the cluster.", IN_PLACE)
+    release: ObjectName = setting(REQUIRED, "A note of the Helm release that made the cluster.", IN_PLACE)
     data_store_schema: Text | None = setting(None, "Only where the release had set one.", REFUSED)
     data_store_username: Text | None = setting(None, "Only where the release had set one.", REFUSED)
     certificate_names: list[Text] = setting(list, "The API server's names at adoption.", RESTARTS)

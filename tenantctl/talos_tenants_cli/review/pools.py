@@ -151,6 +151,10 @@ def config_diff(old: PoolPlan, new: PoolPlan) -> str:
     return "\n".join(lines)
 
 
+def _deployed(plan: PoolPlan) -> tuple[object, ...]:
+    return plan.objects, plan.machines.cloud, plan.machines.outputs, plan.configs
+
+
 def compare_pool(
     name: str, old: PoolPlan | None, new: PoolPlan | None, changed_secrets: Collection[str]
 ) -> PoolChange:
@@ -179,7 +183,7 @@ def compare_pool(
         return PoolChange(
             name, "update", (0, 0), [f"taken over from {old.pool.site.stack}, with its nodes"], losses
         )
-    if old.objects == new.objects and old.machines.cloud == new.machines.cloud and old.configs == new.configs:
+    if _deployed(old) == _deployed(new):
         return PoolChange(name, "none", (0, 0))
     reasons = list(setting_changes(old.pool.settings, new.pool.settings))
     if old.pool.settings.paused and not new.pool.settings.paused:

@@ -160,3 +160,11 @@ def waves(*folders):
     empty.mkdir(exist_ok=True)
     shutil.copy(folders[0].path / "platform.yaml", empty)
     return [folder.report("fleet", "--base", empty)["waves"] for folder in folders]
+
+
+def boot_media(*folders):
+    """Seen only if `diff` tells of the change too."""
+    before, after = folders
+    assert after.diff(before)["action"] == "update"
+    plans = [Fleet.open(folder.path).plan(STACK) for folder in folders]
+    return [[pool.machines.outputs.get("iso") for pool in plan.pools.values()] for plan in plans]

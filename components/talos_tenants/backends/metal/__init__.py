@@ -13,7 +13,7 @@ from talos_tenants.deferred import Computed, DeferredText
 from talos_tenants.manifests.objects import KEEP
 from talos_tenants.spec.backend import NEW_POOL, Arch, BackendSettings
 from talos_tenants.spec.effects import Effect
-from talos_tenants.spec.fields import REQUIRED, Address, Interface, Model, Name, matching, setting
+from talos_tenants.spec.fields import IN_PLACE, REQUIRED, Address, Interface, Model, Name, matching, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.trees import Tree, compact, deep_merge
 from talos_tenants.yaml_text import dump_all
@@ -42,7 +42,7 @@ class MetalSettings(BackendSettings):
     site: Name | None = setting(
         None, "Pools of one site share a mesh gateway. The pool's name when omitted.", BY_HAND
     )
-    arch: Arch = setting("amd64", "The hosts' architecture.", BY_HAND)
+    arch: Arch = setting("amd64", "The hosts' architecture, which picks the boot media.", IN_PLACE)
 
 
 MetalPool = Pool[MetalSettings]
