@@ -15,7 +15,7 @@ from talos_tenants.manifests.control_plane import join_slots
 from talos_tenants.manifests.objects import Stage
 from talos_tenants.pki import BuiltPki, TalosPKI
 from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, plan_cluster, record_of
-from talos_tenants.plan.stack import name_problems
+from talos_tenants.plan.stack_checks import name_problems
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.problems import Problem, Refused, blocking
 from talos_tenants.talos import identity

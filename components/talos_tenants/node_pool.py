@@ -15,7 +15,8 @@ from talos_tenants.image import TalosImage, register_schematics
 from talos_tenants.manifests.objects import Object
 from talos_tenants.plan.cluster import cluster_talos
 from talos_tenants.plan.pool import PoolPlan, plan_pool, resolve_pool
-from talos_tenants.plan.stack import name_problems, plan_autoscalers
+from talos_tenants.plan.stack import plan_autoscalers
+from talos_tenants.plan.stack_checks import name_problems
 from talos_tenants.spec.problems import Refused
 from talos_tenants.spec.stack import StackSettings
 

@@ -9,7 +9,7 @@ import pytest
 
 from support.files import EXAMPLES, ROOT, SMALL, edited, read, tenantctl
 from support.stacks import EVERYTHING, POOLS
-from talos_tenants.backends import registry
+from talos_tenants.spec.backend_plugins import backend_types
 from talos_tenants.trees import walk
 
 ROLLS, IN_PLACE, REFUSED = "Changing it rolls nodes.", "A change applies in place.", "A change is refused."
@@ -70,7 +70,7 @@ def test_the_stack_schema_refuses_a_mistake(edits):
 
 def test_the_schema_has_a_branch_for_each_backend_and_says_what_each_change_does():
     definitions = schema("stack")["$defs"]
-    assert len(definitions["PoolSettings"]["properties"]["backend"]["oneOf"]) == len(registry.types())
+    assert len(definitions["PoolSettings"]["properties"]["backend"]["oneOf"]) == len(backend_types())
     fields = {path: value for path, value in walk(definitions) if len(path) == 3 and path[1] == "properties"}
     assert len(fields) > 150
     stated = {

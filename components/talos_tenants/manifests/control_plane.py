@@ -82,7 +82,7 @@ def cluster_objects(maker: ObjectMaker, cluster: ClusterRecord) -> list[Object]:
         ),
         "infrastructureRef": profile.reference(KUBEVIRT_PROVIDER, "KubevirtCluster", name, cluster.namespace),
     }
-    annotations = {
+    annotations: dict[str, DeferredText] = {
         RECORD: Computed(cluster, ClusterRecord.to_json),
         CA_KEYS: identity.CA_FINGERPRINTS,
     }

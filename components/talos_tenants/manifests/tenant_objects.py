@@ -48,7 +48,8 @@ def bootstrap_tokens(cluster: ClusterRecord, pki: PkiSettings) -> list[Tree]:
     generation = pki.generations.bootstrap_token
     overlap = pki.keep_previous_bootstrap_token and generation > 1
     valid = [cluster.pki.worker_slots().bootstrap_token, *([PREVIOUS_BOOTSTRAP_TOKEN] if overlap else [])]
-    retired = [bootstrap_token_id(cluster.namespace, cluster.name, n) for n in range(1, generation - overlap)]
+    oldest_valid = generation - 1 if overlap else generation
+    retired = [bootstrap_token_id(cluster.namespace, cluster.name, n) for n in range(1, oldest_valid)]
     return [
         *map(_valid_token, valid),
         *(_token_secret(token_id, {"expiration": _LONG_AGO}) for token_id in retired + pki.retired_token_ids),

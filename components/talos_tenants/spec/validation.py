@@ -1,6 +1,7 @@
 """Turns pydantic's errors into problems, and salvages the rest so that one run reports everything."""
 
 import json
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -27,16 +28,22 @@ def _message(error: Any) -> str:
     return text if text.endswith((".", "?")) else f"{text}."
 
 
+def _has(tree: Any, keys: TreePath) -> bool:
+    parent = dig(tree, *keys[:-1])
+    return isinstance(parent, dict) and keys[-1] in parent
+
+
 def _without(data: Any, paths: list[TreePath]) -> Any:
     """A copy without the entries at `paths`, or, for one that is missing, without its parent."""
     copy = json.loads(json.dumps(data))
     for path in paths:
         # Dropping one item would renumber the others, so the whole list goes.
-        path = path[: next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))]
-        while path and not (isinstance(parent := dig(copy, *path[:-1]), dict) and path[-1] in parent):
-            path = path[:-1] if dig(data, *path) is None else ()
-        if path:
-            del parent[path[-1]]
+        keys = tuple(takewhile(lambda step: isinstance(step, str), path))
+        while keys and not _has(copy, keys):
+            was_dropped_already = dig(data, *keys) is not None
+            keys = () if was_dropped_already else keys[:-1]
+        if keys:
+            del dig(copy, *keys[:-1])[keys[-1]]
     return copy
 
 

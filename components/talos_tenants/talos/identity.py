@@ -71,13 +71,15 @@ class PkiState:
     def of(cls, pki: PkiSettings) -> "PkiState":
         counters, rotation = pki.generations, pki.rotation
         return cls(
-            pki.source,
-            pki.issued_on.isoformat(),
-            counters.ca,
-            counters.machine_token,
-            counters.bootstrap_token,
-            pki.keep_previous_bootstrap_token,
-            *((rotation.of, rotation.stage, rotation.issued_on.isoformat()) if rotation else ()),
+            source=pki.source,
+            issued_on=pki.issued_on.isoformat(),
+            ca=counters.ca,
+            machine_token=counters.machine_token,
+            bootstrap_token=counters.bootstrap_token,
+            overlap=pki.keep_previous_bootstrap_token,
+            rotating=rotation.of if rotation else None,
+            stage=rotation.stage if rotation else None,
+            next_issued_on=rotation.issued_on.isoformat() if rotation else None,
         )
 
     def worker_slots(self) -> WorkerSlots:

@@ -120,3 +120,9 @@ def test_a_failing_later_page_gives_no_short_list(server, list_namespaces):
 
 def test_a_kind_that_is_not_served_has_no_items(server):
     assert Api.connect(CONTEXT).items(("example.com/v1", "Widget")) == []
+
+
+def test_a_redirect_is_a_failure_and_never_an_empty_list(server):
+    server.failures = [(302, {"Location": "/login"})]
+    with pytest.raises(ClientFailed):
+        list_with_api()

@@ -1,0 +1,75 @@
+"""What is wrong between the parts of a stack."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from ipaddress import ip_network
+from itertools import combinations
+
+from talos_tenants.deferred import fill
+from talos_tenants.manifests.external_workers import KILO_RANGE
+from talos_tenants.manifests.objects import Object
+from talos_tenants.plan.pool import PoolPlan
+from talos_tenants.records import ClusterRecord
+from talos_tenants.spec.problems import Problem
+from talos_tenants.spec.site import Site
+from talos_tenants.spec.stack import StackSettings
+from talos_tenants.trees import TreePath
+
+# Their names become label values or host names.
+_SHORT_NAMED = ("Cluster", "MachineDeployment", "Service", "Deployment", "HelmRelease")
+_LONGEST_NAME = 63
+
+
+def site_problems(cluster: ClusterRecord, pools: Sequence[PoolPlan]) -> Iterator[Problem]:
+    """Ranges that overlap and hosts that repeat, among pools of one cluster."""
+    ranges: dict[tuple[str, str], TreePath] = {
+        ("the pod network", cluster.pod_cidr): (),
+        ("the service network", cluster.service_cidr): (),
+        **({("the mesh", KILO_RANGE): ()} if cluster.mesh == "kilo" else {}),
+    }
+    seen: dict[str, str] = {}
+    for plan in pools:
+        pool = plan.pool
+        for cidr in plan.backend.address_ranges(pool):
+            ranges.setdefault((f"the site {plan.backend.site_name(pool)}", cidr), (*pool.path, "backend"))
+        for path, value in plan.backend.unique_values(pool):
+            if value in seen:
+                yield pool.problem(path, f"{value} is already used at {seen[value]}. Give each host its own.")
+            seen[value] = f"{pool.name}.{path}"
+    if not cluster.mesh:
+        return
+    for (first, one), (second, other) in combinations(ranges, 2):
+        if first != second and ip_network(one).overlaps(ip_network(other)):
+            message = f"{other} of {second} overlaps {one} of {first}. Move one, or give both pools one site."
+            yield Problem(ranges[second, other] or ("cluster", "network"), message)
+
+
+def name_problems(objects: Sequence[tuple[TreePath, Object]]) -> Iterator[Problem]:
+    longest: dict[TreePath, str] = {}
+    for path, item in objects:
+        if item.kind in _SHORT_NAMED:
+            longest[path] = max(longest.get(path, ""), fill(item.name), key=len)
+    for path, name in longest.items():
+        if (excess := len(name) - _LONGEST_NAME) > 0:
+            is_of_a_pool = path not in (("cluster",), ("nodePools",))
+            message = (
+                f"the derived name {name} would be longer than {_LONGEST_NAME} characters. "
+                f"Shorten the {'pool or the ' if is_of_a_pool else ''}cluster's name by {excess}."
+            )
+            yield Problem(path if is_of_a_pool else ("cluster", "name"), message)
+    plainly_named = [(path, item) for path, item in objects if not item.named_by_content]
+    names = Counter((item.kind, item.namespace, item.name) for _, item in plainly_named)
+    for path, item in plainly_named:
+        if names[item.kind, item.namespace, item.name] > 1:
+            yield Problem(path, f"two {item.kind} objects would be named {item.name}. Rename one.")
+
+
+def own_location_problems(site: Site, settings: StackSettings) -> Iterator[Problem]:
+    for name, location in settings.locations.items():
+        if name in site.locations:
+            yield Problem(("locations", name), "the platform has a location of this name. Choose another.")
+        if location.credentials.namespace not in (None, site.namespace):
+            message = f"a tenant's credentials stay in its own namespace, {site.namespace}. Remove this."
+            yield Problem.of_rule(
+                "tenant-namespace", ("locations", name, "credentials", "namespace"), message
+            )
