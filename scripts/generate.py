@@ -1,6 +1,7 @@
 """Rewrites the files that follow from the code. A test fails while one is stale."""
 
 import json
+import runpy
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -81,3 +82,4 @@ if __name__ == "__main__":
     for file, content in generated().items():
         (ROOT / file).parent.mkdir(parents=True, exist_ok=True)
         (ROOT / file).write_text(content)
+    runpy.run_path(str(ROOT / "scripts/generate_types.py"), run_name="__main__")

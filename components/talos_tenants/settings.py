@@ -1,0 +1,897 @@
+"""The settings as types. Annotate a variable with one to have it checked.
+
+Generated from the models by scripts/generate.py.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Required, TypeAlias, TypedDict
+
+from pulumi import Input
+
+
+class FromSecret(TypedDict):
+    fromSecret: Input[str]
+    """A key of the component's `secrets`."""
+
+
+FreeForm: TypeAlias = FromSecret | Any
+
+
+class Mirror(TypedDict, total=False):
+    endpoints: Input[Sequence[Input[str | int]]] | None
+    """Tried in this order. Changing it rolls nodes."""
+    overridePath: Input[bool] | None
+    """Take the endpoints' paths as they are, with no /v2. Changing it rolls nodes. Default: `false`."""
+    skipFallback: Input[bool] | None
+    """Never fall back on the registry itself. Changing it rolls nodes. Default: `false`."""
+
+
+class TalosSettings(TypedDict, total=False):
+    version: Input[str] | None
+    """The Talos release, in full. Changing it rolls nodes."""
+    extensions: Input[Sequence[Input[str | int]]] | None
+    """Official system extensions. Layers add up. Changing it rolls nodes."""
+    kernelArgs: Input[Sequence[Input[str | int]]] | None
+    """Extra kernel arguments. Layers append. Changing it rolls nodes."""
+    schematicId: Input[str | int] | None
+    """A schematic that the factory already has. `extensions` then only says what it holds. Changing it
+    rolls nodes."""
+    imageFactory: Input[str | int] | None
+    """The Image Factory that serves disk images. Changing it rolls nodes."""
+    installerRepository: Input[str | int] | None
+    """Where installer images are, if not on the factory's host. Changing it rolls nodes."""
+    registryMirrors: Input[Mapping[str, Input[Mirror]]] | None
+    """By registry host, or `*`. Layers merge by host. Changing it rolls nodes."""
+    patches: Input[Sequence[FreeForm]] | None
+    """Machine config patches: a map is a strategic merge, and a list is RFC 6902. Changing it rolls nodes."""
+
+
+class Network(TypedDict, total=False):
+    podCidr: Input[str] | None
+    """Pod addresses. A change is refused. Default: `10.243.0.0/16`."""
+    serviceCidr: Input[str] | None
+    """Service addresses. DNS takes the tenth. A change is refused. Default: `10.95.0.0/16`."""
+
+
+class Limits(TypedDict, total=False):
+    cpu: Input[float | str] | None
+    """Overrides the preset's CPU. Changing it restarts the control plane, and rolls no node."""
+    memory: Input[str | int] | None
+    """Overrides the preset's memory. Changing it restarts the control plane, and rolls no node."""
+
+
+class ExtraVolume(TypedDict, total=False):
+    name: Required[Input[str | int]]
+    """Unique among the volumes. Changing it restarts the control plane, and rolls no node."""
+    mountPath: Required[Input[str | int]]
+    """Mounted read-only in the API server. Changing it restarts the control plane, and rolls no node."""
+    configMap: Input[str | int] | None
+    """A ConfigMap in the tenant's namespace. Changing it restarts the control plane, and rolls no node."""
+    secret: Input[str | int] | None
+    """A Secret whose name starts with `<cluster>.`. Changing it restarts the control plane, and rolls no
+    node."""
+
+
+class ApiServer(TypedDict, total=False):
+    preset: Input[str] | None
+    """`c1.medium` for the API server and `t1.micro` for the rest when omitted. Changing it restarts the
+    control plane, and rolls no node."""
+    resources: Input[Limits] | None
+    """Limits. Requests follow from the overcommit ratios. Changing it restarts the control plane, and
+    rolls no node."""
+    extraArgs: Input[Sequence[Input[str | int]]] | None
+    """Further flags. Changing it restarts the control plane, and rolls no node."""
+    admissionPlugins: (
+        Input[
+            Sequence[
+                Input[
+                    Literal[
+                        "AlwaysPullImages",
+                        "DenyServiceExternalIPs",
+                        "EventRateLimit",
+                        "ExtendedResourceToleration",
+                        "ImagePolicyWebhook",
+                        "LimitPodHardAntiAffinityTopology",
+                        "NamespaceAutoProvision",
+                        "NamespaceExists",
+                        "NodeRestriction",
+                        "OwnerReferencesPermissionEnforcement",
+                        "PodNodeSelector",
+                        "PodTolerationRestriction",
+                    ]
+                ]
+            ]
+        ]
+        | None
+    )
+    """Besides Kubernetes' defaults and NodeRestriction, which are always on. Changing it restarts the
+    control plane, and rolls no node."""
+    extraVolumes: Input[Sequence[Input[ExtraVolume]]] | None
+    """Files for the extra flags. Changing it restarts the control plane, and rolls no node."""
+
+
+class Component(TypedDict, total=False):
+    preset: Input[str] | None
+    """`c1.medium` for the API server and `t1.micro` for the rest when omitted. Changing it restarts the
+    control plane, and rolls no node."""
+    resources: Input[Limits] | None
+    """Limits. Requests follow from the overcommit ratios. Changing it restarts the control plane, and
+    rolls no node."""
+    extraArgs: Input[Sequence[Input[str | int]]] | None
+    """Further flags. Changing it restarts the control plane, and rolls no node."""
+
+
+class ControlPlane(TypedDict, total=False):
+    replicas: Input[int | str] | None
+    """Control-plane pods. A change applies in place. Default: `2`."""
+    schedulingClass: Input[str | int] | None
+    """The tenant's default when omitted. Changing it restarts the control plane, and rolls no node."""
+    apiServer: Input[ApiServer] | None
+    """kube-apiserver. Each setting in it says what a change does."""
+    controllerManager: Input[Component] | None
+    """kube-controller-manager. Each setting in it says what a change does."""
+    scheduler: Input[Component] | None
+    """kube-scheduler. Each setting in it says what a change does."""
+    konnectivity: Input[Component] | None
+    """The konnectivity server. Each setting in it says what a change does."""
+
+
+class Endpoint(TypedDict, total=False):
+    type: Input[Literal["clusterIP", "gateway", "ingress", "loadBalancer"]] | None
+    """How the API is reached. Only `loadBalancer` serves external pools. A change applies in place.
+    Default: `clusterIP`."""
+    host: Input[str | int] | None
+    """The public name. Changing it restarts the control plane, and rolls no node. It also changes the
+    config of external pools."""
+    address: Input[str] | None
+    """The load balancer's IP. Changing it restarts the control plane, and rolls no node. It also changes
+    the config of external pools."""
+    extraNames: Input[Sequence[Input[str | int]]] | None
+    """More names or addresses for the certificates. Changing it restarts the control plane, and rolls no
+    node."""
+    annotations: Input[Mapping[str, Input[str | int | bool]]] | None
+    """For the load balancer's Service. A change applies in place."""
+
+
+class Operator(TypedDict, total=False):
+    name: Required[Input[str | int]]
+    """The key in the `talosconfigs` output. A change applies in place."""
+    role: Required[Input[Literal["os:admin", "os:operator", "os:reader", "os:etcd:backup"]]]
+    """The Talos API role. A change applies in place."""
+    lifetime: Input[str | int] | None
+    """An `up` in its last third renews it. A change applies in place. Default: `30d`."""
+
+
+class Generations(TypedDict, total=False):
+    """Counters that `tenantctl rotate` raises. Each labels the derivation of its secret."""
+
+    ca: Input[int | str] | None
+    """The Talos CA. It rises only at the end of a staged rotation. Changing it rolls nodes. Default: `1`."""
+    machineToken: Input[int | str] | None
+    """The token that workers show the signer. Changing it rolls nodes. Default: `1`."""
+    bootstrapToken: Input[int | str] | None
+    """The token that kubelets join with. Changing it rolls nodes. Default: `1`."""
+    signer: Input[int | str] | None
+    """The signer's own key. Changing it restarts the control plane, and rolls no node. Default: `1`."""
+
+
+class Rotation(TypedDict, total=False):
+    of: Required[Input[Literal["ca", "seed"]]]
+    """`seed` takes the next CA from `nextSeed`. A change is refused. Starting a rotation rolls nodes."""
+    stage: Required[Input[Literal["trust", "issue"]]]
+    """`trust` adds the next CA to workers; `issue` then signs with it. Changing it restarts the control
+    plane, and rolls no node. Starting a rotation rolls nodes."""
+    issuedOn: Required[Input[str]]
+    """When the next CA's ten years begin. A change is refused. Starting a rotation rolls nodes."""
+
+
+class PkiSettings(TypedDict, total=False):
+    source: Input[Literal["seed", "generated", "existing"]] | None
+    """The secret `seed`, random bytes in the state, or an adopted cluster's Secrets. A change is refused.
+    Only the last step of a rotation of the seed may change it. Default: `seed`."""
+    issuedOn: Input[str] | None
+    """When the CA's ten years begin. It keeps its key. Changing it rolls nodes. Default: `2026-01-01`."""
+    signerIssuedOn: Input[str] | None
+    """When the signer's certificate begins, if later than the CA. Changing it restarts the control plane,
+    and rolls no node."""
+    operators: Input[Sequence[Input[Operator]]] | None
+    """Talos API credentials, exported as talosconfigs. A change applies in place."""
+    generations: Input[Generations] | None
+    """How often each secret was rotated. Each setting in it says what a change does."""
+    rotation: Input[Rotation] | None
+    """A staged rotation under way. Each setting in it says what a change does."""
+    keepPreviousBootstrapToken: Input[bool] | None
+    """Keep the last generation's token valid while pools roll. A change applies in place. Default:
+    `false`."""
+    retiredTokenIds: Input[Sequence[Input[str | int]]] | None
+    """Adopted bootstrap tokens to expire. A change applies in place."""
+
+
+class Access(TypedDict, total=False):
+    user: Input[str | int | bool] | None
+    """A value of the username claim. A change applies in place."""
+    group: Input[str | int | bool] | None
+    """A value of the groups claim. A change applies in place."""
+    role: Required[Input[Literal["admin", "edit", "view"]]]
+    """`admin` is cluster-admin. A change applies in place."""
+
+
+class Oidc(TypedDict, total=False):
+    issuerUrl: Input[str | int] | None
+    """Your own issuer, over https. Changing it restarts the control plane, and rolls no node."""
+    clientId: Input[str | int | bool] | None
+    """The audience of its tokens. Changing it restarts the control plane, and rolls no node."""
+    certificateAuthority: Input[str] | None
+    """PEM, for an issuer with a private CA. Changing it restarts the control plane, and rolls no node."""
+    usernameClaim: Input[str | int | bool] | None
+    """The claim that names a user. Changing it restarts the control plane, and rolls no node. Default:
+    `email`."""
+    groupsClaim: Input[str | int | bool] | None
+    """The claim that lists groups. Changing it restarts the control plane, and rolls no node. Default:
+    `groups`."""
+    config: Input[Mapping[str, Any]] | None
+    """A whole AuthenticationConfiguration instead. Changing it restarts the control plane, and rolls no
+    node."""
+    keycloak: Input[bool] | None
+    """Cozystack's Keycloak instead. Changing it restarts the control plane, and rolls no node. Default:
+    `false`."""
+    access: Input[Sequence[Input[Access]]] | None
+    """Who has which role. Removing an entry revokes it. A change applies in place."""
+
+
+class GroupResources(TypedDict, total=False):
+    group: Input[str] | None
+    """The API group. Changing it restarts the control plane, and rolls no node."""
+    resources: Input[Sequence[Input[str | int | bool]]] | None
+    """Resources in it. Changing it restarts the control plane, and rolls no node."""
+    resourceNames: Input[Sequence[Input[str | int | bool]]] | None
+    """Objects of those resources. Changing it restarts the control plane, and rolls no node."""
+
+
+class AuditRule(TypedDict, total=False):
+    level: Required[Input[Literal["None", "Metadata", "Request", "RequestResponse"]]]
+    """How much is logged. Changing it restarts the control plane, and rolls no node."""
+    users: Input[Sequence[Input[str | int | bool]]] | None
+    """Only these users. Changing it restarts the control plane, and rolls no node."""
+    userGroups: Input[Sequence[Input[str | int | bool]]] | None
+    """Only these groups. Changing it restarts the control plane, and rolls no node."""
+    verbs: Input[Sequence[Input[str | int | bool]]] | None
+    """Only these verbs. Changing it restarts the control plane, and rolls no node."""
+    resources: Input[Sequence[Input[GroupResources]]] | None
+    """Only these resources. Changing it restarts the control plane, and rolls no node."""
+    namespaces: Input[Sequence[Input[str | int | bool]]] | None
+    """Only these namespaces. Changing it restarts the control plane, and rolls no node."""
+    nonResourceURLs: Input[Sequence[Input[str | int | bool]]] | None
+    """Only these paths. Changing it restarts the control plane, and rolls no node."""
+    omitStages: (
+        Input[Sequence[Input[Literal["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"]]]]
+        | None
+    )
+    """Stages that are not logged. Changing it restarts the control plane, and rolls no node."""
+
+
+class Audit(TypedDict, total=False):
+    rules: Required[Input[Sequence[Input[AuditRule]]]]
+    """The first match decides. Events go to the API server's stdout. Changing it restarts the control
+    plane, and rolls no node."""
+
+
+class Addon(TypedDict, total=False):
+    enabled: Input[bool] | None
+    """Whether it is installed. A change applies in place."""
+    values: Input[Mapping[str, FreeForm]] | None
+    """Helm values, merged over ours. They take `fromSecret`. A change applies in place."""
+
+
+class GatewayApi(TypedDict, total=False):
+    enabled: Input[bool] | None
+    """Whether it is installed. A change applies in place."""
+    values: Input[Mapping[str, FreeForm]] | None
+    """Helm values, merged over ours. They take `fromSecret`. A change applies in place."""
+    expose: Input[Literal["proxied", "loadBalancer"]] | None
+    """Through the management cluster's Gateway, which `hosts` implies, or by a LoadBalancer Service each.
+    A change applies in place."""
+    hosts: Input[Sequence[Input[str | int]]] | None
+    """The hosts to proxy. A change applies in place."""
+    pool: Input[str | int] | None
+    """The pool that takes proxied traffic. Every VM when omitted. A change applies in place."""
+
+
+class IngressNginx(TypedDict, total=False):
+    enabled: Input[bool] | None
+    """Whether it is installed. A change applies in place."""
+    values: Input[Mapping[str, FreeForm]] | None
+    """Helm values, merged over ours. They take `fromSecret`. A change applies in place."""
+    expose: Input[Literal["proxied", "loadBalancer"]] | None
+    """Through the management cluster's ingress, or by a LoadBalancer Service. A change applies in place.
+    Default: `proxied`."""
+    hosts: Input[Sequence[Input[str | int]]] | None
+    """The hosts to proxy. A change applies in place."""
+
+
+class Chart(TypedDict, total=False):
+    enabled: Input[bool] | None
+    """Whether it is installed. A change applies in place."""
+    values: Input[Mapping[str, FreeForm]] | None
+    """Helm values, merged over ours. They take `fromSecret`. A change applies in place."""
+    repository: Required[Input[str | int]]
+    """An https:// or oci:// chart repository. A change applies in place."""
+    chart: Required[Input[str | int]]
+    """The chart's name there. A change applies in place."""
+    version: Required[Input[str | int | bool]]
+    """The chart's version. A change applies in place."""
+    namespace: Input[str | int] | None
+    """In the tenant cluster. The key when omitted. A change applies in place."""
+    dependsOn: Input[Sequence[Input[str | int | bool]]] | None
+    """Add-ons or charts to install first, by key. A change applies in place."""
+
+
+class Addons(TypedDict, total=False):
+    cilium: Input[Addon] | None
+    """The pod network. On by default. A change applies in place."""
+    coredns: Input[Addon] | None
+    """Cluster DNS. On by default. A change applies in place."""
+    metricsServer: Input[Addon] | None
+    """Resource metrics. On by default. A change applies in place."""
+    snapshotCrds: Input[Addon] | None
+    """The volume snapshot API. On by default. A change applies in place."""
+    csi: Input[Addon] | None
+    """Volumes from the management cluster's storage. On by default. A change applies in place."""
+    cloudController: Input[Addon] | None
+    """LoadBalancer Services; `values` go to its cloud config. On by default. A change applies in place."""
+    certManager: Input[Addon] | None
+    """cert-manager. A change applies in place."""
+    gatewayApi: Input[GatewayApi] | None
+    """The Gateway API, served by Cilium. A change applies in place."""
+    ingressNginx: Input[IngressNginx] | None
+    """Retired upstream; prefer `gatewayApi`. Runs on pools with the role `ingress-nginx`. A change applies
+    in place."""
+    gpuOperator: Input[Addon] | None
+    """NVIDIA's operator, with its driver installer off. A change applies in place."""
+    hami: Input[Addon] | None
+    """GPU sharing. Needs `gpuOperator`. A change applies in place."""
+    velero: Input[Addon] | None
+    """Backups. A change applies in place."""
+    verticalPodAutoscaler: Input[Addon] | None
+    """The vertical pod autoscaler. A change applies in place."""
+    monitoringAgents: Input[Addon] | None
+    """Metrics and log agents. A change applies in place."""
+    hairpin: Input[Addon] | None
+    """Lets pods reach their own ingress hosts. Needs `ingressNginx`. A change applies in place."""
+    charts: Input[Mapping[str, Input[Chart]]] | None
+    """Charts of the tenant's own, on unless disabled. A change applies in place."""
+
+
+class ExternalWorkers(TypedDict, total=False):
+    mesh: Input[Literal["kilo", "cilium", "none"]] | None
+    """Carries pod traffic between sites. `cilium` needs node addresses that route. Changing it rolls
+    nodes. Default: `kilo`."""
+
+
+class Adopted(TypedDict, total=False):
+    """What `tenantctl import` found in a Cozystack release, and must keep."""
+
+    release: Required[Input[str | int]]
+    """The Helm release that made the cluster. A change applies in place."""
+    dataStoreSchema: Input[str | int | bool] | None
+    """Only where the release had set one. A change is refused."""
+    dataStoreUsername: Input[str | int | bool] | None
+    """Only where the release had set one. A change is refused."""
+    certificateNames: Input[Sequence[Input[str | int | bool]]] | None
+    """The API server's names at adoption. Changing it restarts the control plane, and rolls no node."""
+
+
+class ClusterSettings(TypedDict, total=False):
+    edition: Input[int | str] | None
+    """Which defaults apply, to pools that join too. A change applies in place. It rolls the pools whose
+    defaults differ, and `diff` says which. Default: `1`."""
+    name: Input[str | int] | None
+    """The stack's name when omitted. A change is refused."""
+    channel: Input[str | int] | None
+    """Follow the versions of a platform channel. Changing it rolls nodes."""
+    kubernetesVersion: Input[str] | None
+    """The control plane's, and that of pools with none of their own. One minor at a time. Changing it
+    rolls nodes."""
+    talos: Input[TalosSettings] | None
+    """Under every pool's own `talos` block. Changing it rolls nodes."""
+    network: Input[Network] | None
+    """The cluster's address ranges. A change is refused."""
+    dataStore: Input[str | int] | None
+    """The management cluster's when omitted. A change is refused."""
+    storageClass: Input[str | int] | None
+    """For disks and tenant volumes. The management cluster's when omitted. Changing it rolls nodes."""
+    controlPlane: Input[ControlPlane] | None
+    """Kamaji's pods. Each setting in it says what a change does."""
+    endpoint: Input[Endpoint] | None
+    """How the API is reached from outside. Each setting in it says what a change does."""
+    pki: Input[PkiSettings] | None
+    """The Talos identity. Each setting in it says what a change does."""
+    oidc: Input[Oidc] | None
+    """Sign-in by OpenID Connect. Changing it restarts the control plane, and rolls no node."""
+    audit: Input[Audit] | None
+    """The audit policy. Changing it restarts the control plane, and rolls no node."""
+    addons: Input[Addons] | None
+    """What is installed in the cluster. A change applies in place."""
+    externalWorkers: Input[ExternalWorkers] | None
+    """Implied by an external pool in this stack. Set it for those of other stacks. Each setting in it says
+    what a change does."""
+    readyTimeout: Input[str | int] | None
+    """How long `up` waits for the control plane. A change applies in place. Default: `15m0s`."""
+    deletionProtection: Input[bool] | None
+    """Refuse `pulumi destroy`. A change applies in place. Default: `true`."""
+    adopted: Input[Adopted] | None
+    """Written by `tenantctl import`. Each setting in it says what a change does."""
+
+
+class Size(TypedDict, total=False):
+    cpu: Required[Input[float | str]]
+    """Whole cores. Changing it rolls nodes."""
+    memory: Required[Input[str | int]]
+    """Guest memory. Changing it rolls nodes."""
+
+
+class Gpu(TypedDict, total=False):
+    name: Required[Input[str | int]]
+    """The device's resource name on the management cluster. Changing it rolls nodes."""
+    count: Input[int | str] | None
+    """How many each node gets. Changing it rolls nodes. Default: `1`."""
+
+
+class ExtraDisk(TypedDict, total=False):
+    size: Required[Input[str | int]]
+    """A blank disk. Its name is its serial number. Changing it rolls nodes."""
+    storageClass: Input[str | int] | None
+    """The system disk's when omitted. Changing it rolls nodes."""
+
+
+class PodCpu(TypedDict, total=False):
+    request: Input[float | str] | None
+    """For the VM's pod. Changing it rolls nodes."""
+    limit: Input[float | str] | None
+    """For the VM's pod. Changing it rolls nodes."""
+
+
+class KubevirtSettings(TypedDict, total=False):
+    type: Required[Literal["kubevirt-talos"]]
+    """VMs on the management cluster. A change is refused: add a new pool instead."""
+    instanceType: Input[str | int] | None
+    """A cluster instance type. Changing it rolls nodes."""
+    resources: Input[Size] | None
+    """Or an explicit size. Changing it rolls nodes."""
+    diskSize: Input[str | int] | None
+    """The system disk. Changing it rolls nodes. Default: `20Gi`."""
+    storageClass: Input[str | int] | None
+    """The cluster's when omitted. Changing it rolls nodes."""
+    schedulingClass: Input[str | int] | None
+    """The tenant's default when omitted. Changing it rolls nodes."""
+    gpus: Input[Sequence[Input[Gpu]]] | None
+    """Devices passed through to each node. Changing it rolls nodes."""
+    arch: Input[Literal["amd64", "arm64"]] | None
+    """The CPU architecture. Changing it rolls nodes. Default: `amd64`."""
+    extraDisks: Input[Mapping[str, Input[ExtraDisk]]] | None
+    """By name. They are lost with their node. Changing it rolls nodes."""
+    extraNetworks: Input[Mapping[str, Input[str | int]]] | None
+    """Multus networks, by interface name. Changing it rolls nodes."""
+    podCpu: Input[PodCpu] | None
+    """Only with `resources`. Changing it rolls nodes."""
+    logSerialConsole: Input[bool] | None
+    """Stream the console to the pod's log. Changing it rolls nodes. Default: `false`."""
+
+
+class HetznerSettings(TypedDict, total=False):
+    type: Required[Literal["cloud-talos-hetzner"]]
+    """Hetzner Cloud servers. A change is refused: add a new pool instead."""
+    location: Required[Input[str | int]]
+    """One of the platform's or of this stack's. A change is refused: add a new pool instead."""
+    instanceType: Required[Input[str | int]]
+    """The cloud's name for the machine size. A change reaches new machines only."""
+    arch: Input[Literal["amd64", "arm64"]] | None
+    """That size's architecture. A change reaches new machines only. Default: `amd64`."""
+
+
+class AzureSettings(TypedDict, total=False):
+    type: Required[Literal["cloud-talos-azure"]]
+    """An Azure scale set. A change is refused: add a new pool instead."""
+    location: Required[Input[str | int]]
+    """One of the platform's or of this stack's. A change is refused: add a new pool instead."""
+    instanceType: Required[Input[str | int]]
+    """The cloud's name for the machine size. A change reaches new machines only."""
+    arch: Input[Literal["amd64", "arm64"]] | None
+    """That size's architecture. A change reaches new machines only. Default: `amd64`."""
+    diskSize: Input[str | int] | None
+    """The system disk. A change reaches new machines only. Default: `40Gi`."""
+
+
+class AwsSettings(TypedDict, total=False):
+    type: Required[Literal["cloud-talos-aws"]]
+    """An Auto Scaling group. A change is refused: add a new pool instead."""
+    location: Required[Input[str | int]]
+    """One of the platform's or of this stack's. A change is refused: add a new pool instead."""
+    instanceType: Required[Input[str | int]]
+    """The cloud's name for the machine size. A change reaches new machines only."""
+    arch: Input[Literal["amd64", "arm64"]] | None
+    """That size's architecture. A change reaches new machines only. Default: `amd64`."""
+    diskSize: Input[str | int] | None
+    """The system disk. A change reaches new machines only. Default: `40Gi`."""
+
+
+class GcpSettings(TypedDict, total=False):
+    type: Required[Literal["cloud-talos-gcp"]]
+    """A managed instance group. A change is refused: add a new pool instead."""
+    location: Required[Input[str | int]]
+    """One of the platform's or of this stack's. A change is refused: add a new pool instead."""
+    instanceType: Required[Input[str | int]]
+    """The cloud's name for the machine size. A change reaches new machines only."""
+    arch: Input[Literal["amd64", "arm64"]] | None
+    """That size's architecture. A change reaches new machines only. Default: `amd64`."""
+    diskSize: Input[str | int] | None
+    """The system disk. A change reaches new machines only. Default: `40Gi`."""
+
+
+class Host(TypedDict, total=False):
+    mac: Required[Input[str | int]]
+    """Picks the interface. A change reaches a host when its config is applied again."""
+    address: Required[Input[str | int]]
+    """Its static address. A change reaches a host when its config is applied again."""
+    gateway: Required[Input[str]]
+    """The default route. A change reaches a host when its config is applied again."""
+    installDisk: Input[str | int] | None
+    """The pool's when omitted. A change reaches a host when its config is applied again."""
+
+
+class MetalSettings(TypedDict, total=False):
+    type: Required[Literal["metal-talos"]]
+    """Machines that you boot yourself. A change is refused: add a new pool instead."""
+    hosts: Required[Input[Mapping[str, Input[Host]]]]
+    """By host name. A change reaches a host when its config is applied again."""
+    installDisk: Input[str | int] | None
+    """The disk that Talos overwrites. A change reaches a host when its config is applied again."""
+    nameservers: Input[Sequence[Input[str]]] | None
+    """Talos's own public ones when omitted. A change reaches a host when its config is applied again."""
+    site: Input[str | int] | None
+    """Pools of one site share a mesh gateway. The pool's name when omitted. A change reaches a host when
+    its config is applied again."""
+    arch: Input[Literal["amd64", "arm64"]] | None
+    """The hosts' architecture. A change reaches a host when its config is applied again. Default: `amd64`."""
+
+
+class Autoscaling(TypedDict, total=False):
+    min: Required[Input[int | str]]
+    """The fewest nodes. It may be 0. A change applies in place."""
+    max: Required[Input[int | str]]
+    """The most nodes. A change applies in place."""
+    provisionTimeout: Input[str | int] | None
+    """How long the autoscaler waits for a node. A change applies in place. Default: `30m0s`."""
+
+
+class Taint(TypedDict, total=False):
+    key: Required[Input[str | int]]
+    """The taint's key. Changing it rolls nodes."""
+    value: Input[str | int] | None
+    """Its value. Changing it rolls nodes."""
+    effect: Required[Input[Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]]]
+    """Its effect. Changing it rolls nodes."""
+
+
+class Reservation(TypedDict, total=False):
+    cpu: Input[float | str] | None
+    """5% of the node, from 50m to 500m, when omitted. Changing it rolls nodes."""
+    memory: Input[str | int] | None
+    """5% of the node, from 256Mi to 1Gi, when omitted. Changing it rolls nodes."""
+
+
+class Kubelet(TypedDict, total=False):
+    systemReserved: Input[Reservation] | None
+    """Kept for Talos. Changing it rolls nodes."""
+    kubeReserved: Input[Reservation] | None
+    """Kept for the kubelet and runtime. Changing it rolls nodes."""
+    evictionHardMemory: Input[str] | None
+    """Evict at once below this. A % or a size. Changing it rolls nodes. Default: `7%`."""
+    evictionSoftMemory: Input[str] | None
+    """Evict after 90s below this. Changing it rolls nodes. Default: `10%`."""
+
+
+class Rollout(TypedDict, total=False):
+    maxSurge: Input[int | str] | None
+    """Extra nodes during a roll. A change applies in place. Default: `1`."""
+    maxUnavailable: Input[int | str] | None
+    """Missing nodes during a roll. A change applies in place. Default: `0`."""
+    drainTimeout: Input[str | int] | None
+    """How long a drain may take. 0 is for ever. A change applies in place. Default: `10m0s`."""
+    volumeDetachTimeout: Input[str | int] | None
+    """How long volumes may take to detach. A change applies in place. Default: `5m0s`."""
+    deletionTimeout: Input[str | int] | None
+    """How long to try deleting the Node. A change applies in place. Default: `10s`."""
+    wait: Input[bool] | None
+    """`up` waits until every node is ready and up to date. A change applies in place. Default: `true`."""
+    timeout: Input[str | int] | None
+    """How long `up` and `destroy` wait for the pool. A change applies in place. Default: `1h0m0s`."""
+
+
+class HealthCheck(TypedDict, total=False):
+    enabled: Input[bool] | None
+    """Replace nodes that stay unhealthy. A change applies in place. Default: `true`."""
+    maxUnhealthy: Input[int | str] | None
+    """Repairs stop above this. 50% when omitted, or 1 for a pool that can be a single node. A change
+    applies in place."""
+    nodeStartupTimeout: Input[str | int] | None
+    """How long a new node may take. 0 is for ever. A change applies in place. Default: `20m0s`."""
+    readyUnknownTimeout: Input[str | int] | None
+    """How long a node may be silent. A change applies in place. Default: `5m0s`."""
+    readyFalseTimeout: Input[str | int] | None
+    """How long a node may be not Ready. A change applies in place. Default: `10m0s`."""
+
+
+class Pin(TypedDict, total=False):
+    """An adopted pool's live templates, which hold while its settings stay as they were imported."""
+
+    machineTemplate: Required[Input[str | int]]
+    """The live KubevirtMachineTemplate. Changing it rolls nodes."""
+    configTemplate: Required[Input[str | int]]
+    """The live bootstrap template. Changing it rolls nodes."""
+    bootstrap: Input[Literal["talos", "kubeadm"]] | None
+    """The kind of that template. Changing it rolls nodes. Default: `talos`."""
+    fingerprint: Required[Input[str | int | bool]]
+    """A hash of the settings that the templates stand for. Changing it rolls nodes."""
+
+
+class PoolSettings(TypedDict, total=False):
+    backend: Required[
+        Input[KubevirtSettings | HetznerSettings | AzureSettings | AwsSettings | GcpSettings | MetalSettings]
+    ]
+    """Where the nodes run, by `type`. Each setting in it says what a change does."""
+    replicas: Input[int | str] | None
+    """A fixed count. A change applies in place."""
+    autoscaling: Input[Autoscaling] | None
+    """A range instead. A change applies in place."""
+    kubernetesVersion: Input[str] | None
+    """The control plane's when omitted. Changing it rolls nodes."""
+    talos: Input[TalosSettings] | None
+    """Over the cluster's `talos` block. Changing it rolls nodes."""
+    roles: Input[Sequence[Input[str | int]]] | None
+    """Each is a label `node-role.kubernetes.io/<role>`. A change applies in place. The role
+    `ingress-nginx` also labels the VM, and so rolls nodes."""
+    labels: Input[Mapping[str, Input[str | int]]] | None
+    """Node labels. Changing it rolls nodes. Those that Cluster API syncs (`node-role.kubernetes.io`,
+    `node-restriction.kubernetes.io`, `node.cluster.x-k8s.io`) change in place."""
+    taints: Input[Sequence[Input[Taint]]] | None
+    """Set when the kubelet registers. Changing it rolls nodes."""
+    kubelet: Input[Kubelet] | None
+    """Reservations and eviction. Changing it rolls nodes."""
+    rollout: Input[Rollout] | None
+    """How nodes are replaced. A change applies in place."""
+    healthCheck: Input[HealthCheck] | None
+    """When a node is replaced as broken. A change applies in place."""
+    paused: Input[bool] | None
+    """Hold back rolls until this is false again. A change applies in place. Default: `false`."""
+    movedTo: Input[str | int | bool] | None
+    """Hand the pool to this stack, with its nodes. A change applies in place."""
+    pin: Input[Pin] | None
+    """Written by `tenantctl import`. Each setting in it says what a change does."""
+
+
+class Gateway(TypedDict, total=False):
+    name: Required[Input[str | int]]
+    """The Gateway's name. A change applies in place."""
+    namespace: Required[Input[str | int]]
+    """Its namespace. A change applies in place."""
+    tlsListener: Required[Input[str | int]]
+    """Its listener that passes TLS through, on port 443. A change applies in place."""
+    httpListener: Input[str | int] | None
+    """Its listener for plain HTTP. Only TLS is proxied when omitted. A change applies in place."""
+
+
+class Sources(TypedDict, total=False):
+    """Private copies of public sources. Keys are prefixes, and the longest that fits wins."""
+
+    images: Input[Mapping[str, Input[str | int]]] | None
+    """Image prefixes to their replacements; `*` prefixes all others. A change applies in place. Moving the
+    kubelet's image rolls nodes, and Kamaji's restart the control plane."""
+    charts: Input[Mapping[str, Input[str | int]]] | None
+    """Chart repositories to their replacements; `*` holds all others. A change applies in place."""
+
+
+class Overcommit(TypedDict, total=False):
+    cpu: Input[float] | None
+    """A CPU limit divided by this is the request. Changing it restarts the control plane, and rolls no
+    node. Default: `10`."""
+    memory: Input[float] | None
+    """Likewise for memory. Changing it restarts the control plane, and rolls no node. Default: `1`."""
+    ephemeralStorage: Input[float] | None
+    """Likewise for scratch space, VMs' too. Changing it rolls nodes. Default: `40`."""
+
+
+class SharedImage(TypedDict, total=False):
+    version: Required[Input[str]]
+    """The Talos release. Changing it rolls nodes."""
+    extensions: Input[Sequence[Input[str | int]]] | None
+    """Its extensions. Changing it rolls nodes."""
+    arch: Input[Literal["amd64", "arm64"]] | None
+    """Its architecture. Changing it rolls nodes. Default: `amd64`."""
+
+
+class SharedImages(TypedDict, total=False):
+    namespace: Required[Input[str | int]]
+    """Where the platform's stack keeps them. Changing it rolls nodes."""
+    images: Input[Sequence[Input[SharedImage]]] | None
+    """Pools that match one clone it from there. Changing it rolls nodes."""
+
+
+class ManagementCluster(TypedDict, total=False):
+    profile: Required[Input[Literal["cozystack", "stock"]]]
+    """Cozystack's releases of the controllers, or upstream's. A change is refused."""
+    context: Input[str | int | bool] | None
+    """The kubeconfig context. This cluster's key when omitted. A change applies in place."""
+    domain: Input[str | int] | None
+    """The cluster's DNS domain. Changing it rolls nodes. Default: `cluster.local`."""
+    dnsAddress: Required[Input[str]]
+    """The ClusterIP of its DNS Service. Changing it rolls nodes."""
+    dataStore: Input[str | int] | None
+    """Kamaji's DataStore. A change is refused. Default: `default`."""
+    storageClass: Input[str | int] | None
+    """For disks, images and tenant volumes. Changing it rolls nodes."""
+    storageClasses: Input[Sequence[Input[str | int]]] | None
+    """More classes for tenant volumes. A change applies in place."""
+    volumeExpansion: Input[bool] | None
+    """Let CSI drivers get any PersistentVolume by name, as resizing and NFS volumes need. A change applies
+    in place. Default: `false`."""
+    ingressClass: Input[str | int] | None
+    """An ingress-nginx with SSL passthrough. A change applies in place."""
+    gateway: Input[Gateway] | None
+    """For `gateway` endpoints, and tenants' proxied gateways. Each setting in it says what a change does."""
+    helmControllerVersion: Input[str] | None
+    """Flux's. Needed only where it is older than v1.4.0. A change applies in place."""
+    networks: Input[Sequence[Input[str]]] | None
+    """Its pod and service ranges, which tenants must avoid. A change only affects what policy allows."""
+    maxKubernetesMinor: Input[int | str] | None
+    """Kamaji's ceiling: 35 for `cozystack` and 36 for `stock` when omitted. A change only affects what
+    policy allows."""
+    talos: Input[TalosSettings] | None
+    """Under every cluster's and pool's `talos` block. Changing it rolls nodes."""
+    autoscalerVersions: Input[Sequence[Input[str]]] | None
+    """Each replaces our choice for its minor. A change applies in place."""
+    sources: Input[Sources] | None
+    """For a management cluster with no internet. Each setting in it says what a change does."""
+    overcommit: Input[Overcommit] | None
+    """Cozystack's allocation ratios. Each setting in it says what a change does."""
+    sharedImages: Input[SharedImages] | None
+    """Images that are downloaded once for all tenants. Each setting in it says what a change does."""
+    keycloakUrl: Input[str | int] | None
+    """Cozystack's realm, for `oidc.keycloak`. Changing it restarts the control plane, and rolls no node."""
+    monitoringNamespace: Input[str | int] | None
+    """Where Cozystack's agents send data. A change applies in place. Default: `tenant-root`."""
+
+
+class Toleration(TypedDict, total=False):
+    key: Input[str | int] | None
+    """As in a pod. Changing it rolls nodes."""
+    operator: Input[Literal["Exists", "Equal"]] | None
+    """As in a pod. Changing it rolls nodes."""
+    value: Input[str | int] | None
+    """As in a pod. Changing it rolls nodes."""
+    effect: Input[Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]] | None
+    """As in a pod. Changing it rolls nodes."""
+    tolerationSeconds: Input[int | str] | None
+    """As in a pod. Changing it rolls nodes."""
+
+
+class SchedulingClass(TypedDict, total=False):
+    nodeSelector: Input[Mapping[str, Input[str | int]]] | None
+    """As in a pod. Changing it rolls nodes."""
+    affinity: Input[Mapping[str, Input[Mapping[str, Any]]]] | None
+    """As in a pod. Changing it rolls nodes."""
+    tolerations: Input[Sequence[Input[Toleration]]] | None
+    """As in a pod. Changing it rolls nodes."""
+    topologySpreadConstraints: Input[Sequence[Input[Mapping[str, Any]]]] | None
+    """With no labelSelector, the pool's or control plane's own is filled in. Changing it rolls nodes."""
+
+
+class Image(TypedDict, total=False):
+    talosVersion: Required[Input[str]]
+    """The release that the image holds. A change reaches new machines only."""
+    id: Required[Input[str | int | bool]]
+    """The cloud's id for the imported image. A change reaches new machines only."""
+    arch: Input[Literal["amd64", "arm64"]] | None
+    """Its architecture. A change reaches new machines only. Default: `amd64`."""
+    extensions: Input[Sequence[Input[str | int]]] | None
+    """Its extensions. A change reaches new machines only."""
+    kernelArgs: Input[Sequence[Input[str | int | bool]]] | None
+    """Its extra kernel arguments. A change reaches new machines only."""
+
+
+class Credentials(TypedDict, total=False):
+    secretName: Required[Input[str | int]]
+    """The Secret that the autoscaler reads. A change applies in place."""
+    namespace: Input[str | int] | None
+    """Required for a platform location; a tenant's is its own. A change applies in place."""
+
+
+class HetznerLocation(TypedDict, total=False):
+    """Its Secret has the key HCLOUD_TOKEN."""
+
+    type: Required[Literal["cloud-talos-hetzner"]]
+    """A Hetzner Cloud project. A change is refused: add a new pool instead."""
+    region: Required[Input[str | int | bool]]
+    """The cloud's region. A change is refused: add a new pool instead."""
+    images: Input[Sequence[Input[Image]]] | None
+    """The Talos images imported there. A change reaches new machines only."""
+    credentials: Required[Input[Credentials]]
+    """The account's credentials. A change applies in place."""
+    nodeCidr: Input[str] | None
+    """The range of the nodes' own addresses. A change reaches new machines only."""
+    network: Input[str | int | bool] | None
+    """A private network's name or id. A change reaches new machines only."""
+    firewall: Input[str | int | bool] | None
+    """A firewall's name or id. A change reaches new machines only."""
+
+
+class AzureLocation(TypedDict, total=False):
+    """Its Secret has the keys ARM_TENANT_ID, ARM_CLIENT_ID and ARM_CLIENT_SECRET."""
+
+    type: Required[Literal["cloud-talos-azure"]]
+    """An Azure resource group. A change is refused: add a new pool instead."""
+    region: Required[Input[str | int | bool]]
+    """The cloud's region. A change is refused: add a new pool instead."""
+    images: Input[Sequence[Input[Image]]] | None
+    """The Talos images imported there. A change reaches new machines only."""
+    credentials: Required[Input[Credentials]]
+    """The account's credentials. A change applies in place."""
+    nodeCidr: Input[str] | None
+    """The range of the nodes' own addresses. A change reaches new machines only."""
+    resourceGroup: Required[Input[str | int]]
+    """Where the scale sets go. A change is refused: add a new pool instead."""
+    subnetId: Required[Input[str | int]]
+    """The nodes' subnet. It also names the subscription. A change is refused: add a new pool instead."""
+    publicAddresses: Input[bool] | None
+    """The mesh needs them, as KubeVirt VMs are behind NAT. A change reaches new machines only. Default:
+    `true`."""
+
+
+class AwsLocation(TypedDict, total=False):
+    """Its Secret has the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."""
+
+    type: Required[Literal["cloud-talos-aws"]]
+    """An AWS account and region. A change is refused: add a new pool instead."""
+    region: Required[Input[str | int | bool]]
+    """The cloud's region. A change is refused: add a new pool instead."""
+    images: Input[Sequence[Input[Image]]] | None
+    """The Talos images imported there. A change reaches new machines only."""
+    credentials: Required[Input[Credentials]]
+    """The account's credentials. A change applies in place."""
+    nodeCidr: Input[str] | None
+    """The range of the nodes' own addresses. A change reaches new machines only."""
+    subnetIds: Required[Input[Sequence[Input[str | int]]]]
+    """The nodes' subnets. A change reaches new machines only."""
+    securityGroupIds: Input[Sequence[Input[str | int]]] | None
+    """Their security groups. A change reaches new machines only."""
+
+
+class GcpLocation(TypedDict, total=False):
+    """Its Secret has the key credentials.json."""
+
+    type: Required[Literal["cloud-talos-gcp"]]
+    """A Google Cloud project and zone. A change is refused: add a new pool instead."""
+    region: Required[Input[str | int | bool]]
+    """The cloud's region. A change is refused: add a new pool instead."""
+    images: Input[Sequence[Input[Image]]] | None
+    """The Talos images imported there. A change reaches new machines only."""
+    credentials: Required[Input[Credentials]]
+    """The account's credentials. A change applies in place."""
+    nodeCidr: Input[str] | None
+    """The range of the nodes' own addresses. A change reaches new machines only."""
+    project: Required[Input[str | int]]
+    """The project's id. A change is refused: add a new pool instead."""
+    zone: Required[Input[str | int]]
+    """A zone of the region. A change is refused: add a new pool instead."""
+    subnetwork: Required[Input[str | int]]
+    """The nodes' subnetwork. A change reaches new machines only."""
+    publicAddresses: Input[bool] | None
+    """The mesh needs them, as KubeVirt VMs are behind NAT. A change reaches new machines only. Default:
+    `true`."""
+
+
+AnyBackend: TypeAlias = (
+    KubevirtSettings | HetznerSettings | AzureSettings | AwsSettings | GcpSettings | MetalSettings
+)
+
+AnyLocation: TypeAlias = HetznerLocation | AzureLocation | AwsLocation | GcpLocation
