@@ -1,25 +1,30 @@
 """A tenant's Kamaji control plane, with the signer, its controllers and its add-ons."""
 
-from dataclasses import dataclass
+import asyncio
 from typing import Any, NotRequired, TypedDict
 
 import pulumi
 
-from talos_tenants.engine.arguments import Settings, SiteArgs, parsed, secret_inputs, site_from
-from talos_tenants.engine.kubernetes import Registrar
-from talos_tenants.engine.sweeper import Sweeper
-from talos_tenants.engine.values import Inputs, bind, when_known
-from talos_tenants.engine.waiting import Running
-from talos_tenants.late import unb64
-from talos_tenants.manifests.control_plane import join_slots
-from talos_tenants.manifests.objects import Stage
-from talos_tenants.pki import BuiltPki, TalosPKI
-from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, plan_cluster, record_of
-from talos_tenants.plan.stack import name_problems
+from talos_tenants.engine import accepted_settings as accepted
+from talos_tenants.engine import standalone
+from talos_tenants.engine.arguments import SiteArgs, parsed, secret_inputs, site_from
+from talos_tenants.engine.checks import gate, in_background
+from talos_tenants.engine.connection import connect
+from talos_tenants.engine.control_plane import (
+    CONTROL_PLANE_TYPE,
+    RegisteredControlPlane,
+    register_control_plane,
+)
+from talos_tenants.engine.pki import PkiPlan
+from talos_tenants.engine.pool import RegisteredPool
+from talos_tenants.engine.untyped import UntypedMap, plain
+from talos_tenants.engine.values import Inputs, when_known
+from talos_tenants.pki import TalosPKI
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.plan.standalone import plan_standalone_cluster
 from talos_tenants.spec.cluster import ClusterSettings
-from talos_tenants.spec.problems import Problem, Refused, blocking
-from talos_tenants.talos import identity
-from talos_tenants.yaml_text import load_all
+from talos_tenants.spec.problems import Problem, Refused
+from talos_tenants.trees import Tree
 
 
 class TenantControlPlaneArgs(TypedDict):
@@ -27,27 +32,33 @@ class TenantControlPlaneArgs(TypedDict):
     """Where it runs."""
     pki: TalosPKI
     """Its identity, which also gives it its name."""
-    settings: Settings
+    settings: "accepted.ClusterSettings | UntypedMap"
     """A stack file's `cluster`, without `name` and `pki`."""
     secrets: NotRequired[Inputs]
     """What `fromSecret` may name."""
 
 
-@dataclass(frozen=True)
-class PlannedControlPlane:
-    plan: ClusterPlan
-    pki: BuiltPki
-    secrets: Inputs
+def _plan(site_args: Tree, written: Tree, pki: PkiPlan) -> StackPlan:
+    site, settings = site_from(site_args), parsed(ClusterSettings, written, "cluster")
+    problems = [
+        Problem(("cluster", key), "comes from the TalosPKI. Set it there.")
+        for key in ("name", "pki")
+        if key in written
+    ]
+    if pki.namespace != site.namespace:
+        problems.append(Problem(("site", "namespace"), "differs from the TalosPKI's. Give both the same."))
+    settings = settings.model_copy(update={"name": pki.cluster, "pki": pki.settings})
+    try:
+        plan = plan_standalone_cluster(site, settings)
+    except Refused as refused:
+        raise Refused([*problems, *refused.problems]) from None
+    if problems:
+        raise Refused(problems)
+    return plan
 
 
-@dataclass(frozen=True)
-class BuiltControlPlane:
-    plan: ClusterPlan
-    inputs: Inputs
-    join: Inputs
-    """Only what a worker may know."""
-    last: list[pulumi.Input[pulumi.Resource]]
-    """What pools wait for, so that they are upgraded after it and deleted before it."""
+def _oidc_kubeconfig(plane: RegisteredControlPlane) -> pulumi.Input[str | None]:
+    return plane.oidc_kubeconfig
 
 
 class TenantControlPlane(pulumi.ComponentResource):
@@ -58,83 +69,30 @@ class TenantControlPlane(pulumi.ComponentResource):
     oidc_kubeconfig: pulumi.Output[str | None]
 
     def __init__(
-        self,
-        name: str,
-        args: TenantControlPlaneArgs | PlannedControlPlane,
-        opts: pulumi.ResourceOptions | None = None,
+        self, name: str, args: TenantControlPlaneArgs, opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        super().__init__("talos-tenants:index:TenantControlPlane", name, None, opts)
-        self._own_name = name
-        if isinstance(args, PlannedControlPlane):
-            self.built = when_known(None, lambda _: self._build(args))
-        else:
-            known = [dict(args["site"]), dict(args["settings"]), args["pki"].built]
-            self.built = when_known(known, lambda values: self._build(_planned(args.get("secrets"), *values)))
+        super().__init__(CONTROL_PLANE_TYPE, name, None, opts)
+        self._checks = args["pki"]._checks
+        # Each NodePool adds itself, so that the latch comes after it.
+        self._pools: list[pulumi.Output[RegisteredPool]] = []
 
-        def output(key: str) -> pulumi.Output[Any]:
-            return self.built.apply(lambda built: bind(built.plan.outputs.get(key), built.inputs))
+        def register(known: list[Any]) -> standalone.StandaloneControlPlane:
+            site, written, pki = known
+            plan = _plan(site, written, pki.plan)
+            assert plan.cluster
+            connection = asyncio.ensure_future(connect(self, plan.site))
+            self._checks.begin(standalone.check_control_plane(connection, plan, pki.ca_certificate))
+            cleared = gate(standalone.clear_control_plane(self, connection, plan, self._checks))
+            inputs = {**secret_inputs(args.get("secrets")), **pki.inputs(plan.cluster.signer_names)}
+            plane = register_control_plane(self, name, plan.cluster, inputs, [cleared])
+            in_background(standalone.register_latch(self, name, plane, self._pools))
+            return standalone.StandaloneControlPlane(plane, connection)
 
-        self.cluster_name = self.built.apply(lambda built: built.plan.record.name)
-        self.kubeconfig, self.oidc_kubeconfig = output("kubeconfig"), output("oidcKubeconfig")
-        self.endpoint = pulumi.Output.unsecret(
-            self.kubeconfig.apply(lambda text: str(_cluster_entry(text)["server"]))
-        )
+        needed = [plain(args["site"]), plain(args["settings"]), args["pki"]._registered]
+        self._joinable = when_known(needed, register)
+        registered = self._joinable.apply(lambda joinable: joinable.registered)
+        self.cluster_name = registered.apply(lambda plane: plane.plan.record.name)
+        self.endpoint = pulumi.Output.unsecret(registered.apply(lambda plane: plane.endpoint))
+        self.kubeconfig = registered.apply(lambda plane: plane.kubeconfig)
+        self.oidc_kubeconfig = registered.apply(_oidc_kubeconfig)
         self.register_outputs({"endpoint": self.endpoint})
-
-    def _build(self, planned: PlannedControlPlane) -> BuiltControlPlane:
-        plan, record = planned.plan, planned.plan.record
-        registrar = Registrar(self, self._own_name, protect=record.protected)
-        inputs = {**planned.secrets, **planned.pki.inputs(plan.signer_names)}
-        context = plan.site.context
-        running = Running(plan, context, self) if context else None
-        (cluster,) = registrar.stage(plan.objects, Stage.ROOT, inputs)
-        registrar.stage(plan.objects, Stage.INPUTS, inputs)
-        (kamaji,) = registrar.stage(plan.objects, Stage.MAIN, inputs)
-
-        # Through the id, so that a first preview reads nothing. The kubeconfig is read for the CA's
-        # certificate, because the CA's own Secret would bring its key into the state.
-        ready: pulumi.Output[Any] = kamaji.id.apply(running.id_when_running) if running else kamaji.id
-        admin = registrar.read("kubeconfig", "Secret", ready.apply(lambda id_: f"{id_}-admin-kubeconfig"))
-        service = registrar.read("service", "Service", ready)
-        registrar.then([kamaji, admin, service])
-        kubeconfig = admin.data.apply(lambda data: unb64(data["admin.conf"]))
-        inputs |= {
-            identity.ADMIN_KUBECONFIG.name: kubeconfig,
-            identity.KUBERNETES_CA.name: kubeconfig.apply(
-                lambda text: unb64(_cluster_entry(text)["certificate-authority-data"])
-            ),
-            identity.SERVICE_ADDRESS.name: service.spec["clusterIP"],
-            identity.CLUSTER_UID.name: cluster.id.apply(lambda _: cluster.metadata["uid"]),
-        }
-        if context:
-            opts = registrar.options(protect=record.protected)
-            registrar.then(
-                [Sweeper(f"{self._own_name}-sweeper", context, record.namespace, record.name, opts)]
-            )
-        registrar.stage(plan.objects, Stage.DEPENDENTS, inputs)
-        join = {slot.name: inputs[slot.name] for slot in join_slots(record)}
-        self.planned = BuiltControlPlane(plan, inputs, join, registrar.after)
-        return self.planned
-
-
-def _cluster_entry(kubeconfig: str) -> dict[str, Any]:
-    return dict(load_all(kubeconfig)[0]["clusters"][0]["cluster"])
-
-
-def _planned(
-    secrets: Inputs | None, site_args: Settings, written: Settings, pki: BuiltPki
-) -> PlannedControlPlane:
-    site, settings = site_from(site_args), parsed(ClusterSettings, written, "cluster")
-    problems = [
-        Problem(("cluster", key), "comes from the TalosPKI. Set it there.")
-        for key in ("name", "pki")
-        if key in written
-    ]
-    if pki.pki.namespace != site.namespace:
-        problems.append(Problem(("site", "namespace"), "differs from the TalosPKI's. Give both the same."))
-    settings = settings.model_copy(update={"name": pki.pki.cluster, "pki": pki.pki.settings})
-    plan = plan_cluster(site, settings, record_of(site, settings))
-    problems += cluster_problems(site, settings, plan.record)
-    if problems := blocking(problems) or list(name_problems([(("cluster",), item) for item in plan.objects])):
-        raise Refused(problems)
-    return PlannedControlPlane(plan, pki, secret_inputs(secrets))

@@ -3,8 +3,8 @@
 import pulumi
 
 from talos_tenants.engine import kubernetes
+from talos_tenants.engine.schematics import register_schematics
 from talos_tenants.engine.values import reported
-from talos_tenants.image import register_schematics
 from talos_tenants.live.client import NAMESPACE, Api
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.live.preflight import check_mark, ownership_problems

@@ -5,6 +5,8 @@ from typing import Any, NotRequired, TypedDict, TypeVar
 
 import pulumi
 
+from talos_tenants.engine import accepted_settings as accepted
+from talos_tenants.engine.untyped import UntypedMap, UntypedSection
 from talos_tenants.engine.values import Inputs
 from talos_tenants.spec.fields import Model
 from talos_tenants.spec.platform import ManagementCluster, SchedulingClass, Size
@@ -15,18 +17,16 @@ from talos_tenants.spec.validation import validate
 from talos_tenants.trees import Path
 
 M = TypeVar("M", bound=Model)
-Settings = Mapping[str, Any]
-"""Keyed and nested as in the YAML files. Any value may be an `Output`."""
 
 
 class SiteArgs(TypedDict):
     namespace: pulumi.Input[str]
-    """The namespace on the management cluster. It must exist."""
-    management_cluster: Settings
+    """The namespace on the management cluster. It must exist, or be made by the same program."""
+    management_cluster: "accepted.ManagementCluster | UntypedMap"
     """An entry of the platform file's `managementClusters`."""
-    scheduling_classes: NotRequired[Settings]
+    scheduling_classes: NotRequired["Mapping[str, accepted.SchedulingClass | UntypedSection]"]
     """As in the platform file."""
-    instance_types: NotRequired[Settings]
+    instance_types: NotRequired["Mapping[str, accepted.Size | UntypedSection]"]
     """As in the platform file."""
 
 
@@ -38,7 +38,7 @@ def parsed(model: type[M], data: Any, *path: str) -> M:
     return result
 
 
-def site_from(args: Settings) -> Site:
+def site_from(args: Mapping[str, Any]) -> Site:
     def each(model: type[M], key: str) -> dict[str, M]:
         return {name: parsed(model, entry, key, name) for name, entry in args.get(key, {}).items()}
 

@@ -109,8 +109,9 @@ class Registrar:
         def say(text: str) -> None:
             pulumi.log.info(text, self.parent, ephemeral=True)
 
-        def registered(resources: list[pulumi.Resource]) -> Any:
-            return pulumi.Output.all(*(each.urn for each in resources))
+        def registered(resources: list[pulumi.Resource | None]) -> Any:
+            # A gate resolves to None.
+            return pulumi.Output.all(*(each.urn for each in resources if each))
 
         begun: pulumi.Output[Any] = pulumi.Output.all(*self.after).apply(registered)
         begun.apply(lambda _: say(f"waiting for {awaited}; `tenantctl status` shows progress"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from talos_tenants.backends.kubevirt.cluster_api import BOOTSTRAP_KINDS
 from talos_tenants.backends.registry import backend_of
-from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SECRET, ApiError, secret_data
+from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SECRET, ApiError, Kind, secret_data
 from talos_tenants.live.deployed import Deployed, annotation, recorded
 from talos_tenants.manifests import kamaji
 from talos_tenants.manifests.objects import CA_KEYS, JOINS, MANAGEMENT_CLUSTER, OWNER, STACK, Object
@@ -23,18 +23,23 @@ HELM_RELEASE = "meta.helm.sh/release-name"
 _CHECK_CONTEXT = "Check that the context points at the right cluster"
 
 
-def check_namespace(deployed: Deployed) -> None:
-    """The first sign of a wrong context."""
-    site, context = deployed.site, deployed.api.context
+def _is_known_to_be_missing(deployed: Deployed, kind: Kind, name: str) -> bool:
+    """For a cluster-scoped object. `get_if_allowed` would not tell a missing one from a forbidden one."""
     try:
-        namespace = deployed.api.get(NAMESPACE, None, site.namespace)
+        return deployed.api.get(kind, None, name) is None
     except ApiError as error:
         if error.status != 403:
             raise
-        return
-    if namespace is None:
+        return False
+
+
+def check_namespace(deployed: Deployed) -> None:
+    """The first sign of a wrong context."""
+    name = deployed.site.namespace
+    namespace = deployed.api.get_if_allowed(NAMESPACE, None, name)
+    if namespace is None and _is_known_to_be_missing(deployed, NAMESPACE, name):
         message = (
-            f"the context {context} has no namespace {site.namespace}. "
+            f"the context {deployed.api.context} has no namespace {name}. "
             f"{_CHECK_CONTEXT}, or create the namespace."
         )
         raise refuse(message, rule="management-cluster")
@@ -98,7 +103,15 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[Path, Object]
         yield Problem(path, message, "not-the-owner")
 
 
-def _clusters_of_stack(deployed: Deployed) -> list[Tree]:
+def first_ownership_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
+    """One refusal per setting is enough to act on."""
+    first: dict[Path, Problem] = {}
+    for problem in ownership_problems(deployed, plan.placed_objects()):
+        first.setdefault(problem.path, problem)
+    return list(first.values())
+
+
+def clusters_of_stack(deployed: Deployed) -> list[Tree]:
     selector = f"{STACK}={stack_label(deployed.site.stack)}"
     try:
         return deployed.api.items(deployed.kind("Cluster"), None, selector)
@@ -108,7 +121,7 @@ def _clusters_of_stack(deployed: Deployed) -> list[Tree]:
         return deployed.items("Cluster", selector)
 
 
-def _cluster_problems(
+def cluster_problems(
     deployed: Deployed, plan: StackPlan, old: ClusterRecord, pools: list[PoolRecord]
 ) -> Iterator[Problem]:
     new = plan.record
@@ -129,17 +142,12 @@ def _cluster_problems(
         yield Problem(("cluster", "pki"), message, changes.RULE)
 
 
-def _data_store_problems(deployed: Deployed, name: str) -> Iterator[Problem]:
+def data_store_problems(deployed: Deployed, name: str) -> list[Problem]:
     """A tenant's deployer may not look, and then learns it from Kamaji's refusal."""
-    try:
-        found = deployed.api.get((kamaji.API, "DataStore"), None, name)
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        return
-    if found is None:
-        message = f"the management cluster has no DataStore {name}. Create it, or name one that it has."
-        yield Problem(("cluster", "dataStore"), message, "management-cluster")
+    if not _is_known_to_be_missing(deployed, (kamaji.API, "DataStore"), name):
+        return []
+    message = f"the management cluster has no DataStore {name}. Create it, or name one that it has."
+    return [Problem(("cluster", "dataStore"), message, "management-cluster")]
 
 
 def _removal_problems(deployed: Deployed, pool: PoolRecord) -> Iterator[Problem]:
@@ -166,27 +174,33 @@ def _pin_problems(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
                     )
 
 
+def _planned_problems(deployed: Deployed, plan: StackPlan, pools: list[PoolRecord]) -> Iterator[Problem]:
+    for pool in pools:
+        if pool.name in plan.pools:
+            yield from changes.pool_changes(pool, plan.pools[pool.name].record)
+    yield from first_ownership_problems(deployed, plan)
+    yield from _pin_problems(deployed, plan)
+
+
+def pool_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
+    """Of a standalone pool. It cannot tell a sibling from a removed pool, so it judges neither."""
+    return list(_planned_problems(deployed, plan, deployed.pools(plan.record.name)))
+
+
 def live_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
     stack, problems = deployed.site.stack, list[Problem]()
     pools = deployed.pools(plan.record.name)
-    for cluster in _clusters_of_stack(deployed):
+    for cluster in clusters_of_stack(deployed):
         if old := recorded(cluster):
             its_pools = pools if old.name == plan.record.name else deployed.pools(old.name)
-            problems += _cluster_problems(deployed, plan, old, its_pools)
+            problems += cluster_problems(deployed, plan, old, its_pools)
     if plan.cluster:
-        problems += _data_store_problems(deployed, plan.record.data_store)
+        problems += data_store_problems(deployed, plan.record.data_store)
     joining = deployed.items(CONFIG_MAP, f"{STACK}={stack_label(stack)},{JOINS},{JOINS}!={plan.record.name}")
     problems += [
         changes.other_cluster(item["metadata"]["labels"][JOINS], plan.record.name) for item in joining
     ]
     for pool in pools:
-        if pool.name in plan.pools:
-            problems += changes.pool_changes(pool, plan.pools[pool.name].record)
-        elif pool.stack == stack:
+        if pool.name not in plan.pools and pool.stack == stack:
             problems += _removal_problems(deployed, pool)
-    # One refusal per setting is enough to act on.
-    foreign = {
-        problem.path: problem
-        for problem in reversed(list(ownership_problems(deployed, plan.placed_objects())))
-    }
-    return [*problems, *foreign.values(), *_pin_problems(deployed, plan)]
+    return [*problems, *_planned_problems(deployed, plan, pools)]

@@ -1,0 +1,54 @@
+"""Registers a planned pool of Talos workers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pulumi
+
+from talos_tenants.engine import cloud
+from talos_tenants.engine.kubernetes import Registrar
+from talos_tenants.engine.values import Inputs, bind
+from talos_tenants.manifests.objects import Object
+from talos_tenants.plan.pool import PoolPlan
+
+POOL_TYPE = "talos-tenants:index:NodePool"
+
+
+@dataclass(frozen=True)
+class RegisteredPool:
+    resources: list[pulumi.Resource]
+    summary: pulumi.Output[dict[str, Any]]
+    machine_configs: pulumi.Output[dict[str, str]]
+    """Empty unless the backend's configs are applied by hand."""
+
+
+def register_pool(
+    component: pulumi.Resource,
+    name: str,
+    plan: PoolPlan,
+    inputs: Inputs,
+    after: Sequence[pulumi.Input[pulumi.Resource]],
+    autoscalers: Sequence[Object] = (),
+) -> RegisteredPool:
+    """`autoscalers` are those that serve this pool alone."""
+    registrar = Registrar(component, name, after, handed_over=bool(plan.pool.settings.moved_to))
+    registrar.all(plan.objects, inputs)
+    cloud.register(registrar, plan.machines.cloud, inputs)
+    registrar.all(autoscalers, inputs)
+    record = plan.record
+    summary = {
+        "backend": record.backend,
+        "kubernetesVersion": record.kubernetes_version,
+        "talosVersion": record.talos_version,
+        "minNodes": record.min_nodes,
+        "maxNodes": record.max_nodes,
+        **plan.machines.outputs,
+    }
+    by_hand = plan.backend.replacement == "by-hand"
+    configs = dict(plan.backend.delivered_configs(plan.pool, plan.configs)) if by_hand else {}
+    return RegisteredPool(
+        registrar.resources,
+        summary=pulumi.Output.from_input(bind(summary, inputs)),
+        machine_configs=pulumi.Output.secret(bind(configs, inputs)),
+    )

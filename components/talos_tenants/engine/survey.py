@@ -1,0 +1,110 @@
+"""All that a stack plans, reads and judges before its first resource is registered."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from talos_tenants.engine import cloud
+from talos_tenants.engine.pki import PkiPlan
+from talos_tenants.live import preflight
+from talos_tenants.live.client import SECRET, Api, secret_data
+from talos_tenants.live.deployed import Deployed
+from talos_tenants.plan.cluster import ClusterPlan
+from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.stack import FindParent, StackPlan, plan_stack
+from talos_tenants.spec.problems import Problem, Refused
+from talos_tenants.spec.records import ClusterRecord
+from talos_tenants.spec.references import missing_secrets
+from talos_tenants.spec.site import Site
+from talos_tenants.spec.stack import StackConfig
+from talos_tenants.talos import identity
+from talos_tenants.talos.secrets import check_seed, derive_identity
+from talos_tenants.trees import dig
+
+
+@dataclass(frozen=True, repr=False)
+class Survey:
+    plan: StackPlan
+    context: str
+    deployed: Deployed
+    pki: PkiPlan | None
+    """For a stack that owns its cluster."""
+    joined: dict[str, str]
+    """By slot name, for a stack whose pools join another's cluster."""
+
+
+def _seed_problems(config: StackConfig, secrets: dict[str, str]) -> Iterator[Problem]:
+    pki = dig(config.settings, "cluster", "pki")
+    needed = []
+    if "cluster" in config.settings and dig(pki, "source", default="seed") == "seed":
+        needed.append("seed")
+    if dig(pki, "rotation", "of") == "seed":
+        needed.append("nextSeed")
+    for key in needed:
+        try:
+            check_seed(key, secrets.get(key))
+        except Refused as refused:
+            yield from refused.problems
+
+
+def _plan(site: Site, config: StackConfig, secrets: dict[str, str], find_parent: FindParent) -> StackPlan:
+    problems = [*missing_secrets(config.settings, secrets), *_seed_problems(config, secrets)]
+    try:
+        plan = plan_stack(site, config, find_parent)
+    except Refused as refused:
+        raise Refused([*refused.problems, *problems]) from None
+    problems += cloud.missing_sdks(plan.pools.values())
+    if problems:
+        raise Refused(problems)
+    return plan
+
+
+def _connect(context: str, site: Site) -> Deployed:
+    deployed = Deployed(Api.connect(context), site)
+    preflight.check_namespace(deployed)
+    return deployed
+
+
+def _admin_kubeconfig(deployed: Deployed, cluster: str) -> str:
+    return secret_data(deployed.get(SECRET, f"{cluster}-admin-kubeconfig") or {}).get("admin.conf", "")
+
+
+def _plan_pki(deployed: Deployed, cluster: ClusterPlan, secrets: dict[str, str], *, verify: bool) -> PkiPlan:
+    settings, record, next_seed = cluster.settings.pki, cluster.record, secrets.get("nextSeed")
+    check = partial(preflight.check_identity, deployed.get("Cluster", record.name))
+    is_adopted = settings.source == "existing"
+    source = deployed.existing_secrets(record.name) if is_adopted else secrets.get("seed", "")
+    # A generated seed is in the state, so it is checked only once it has been registered.
+    if settings.source != "generated":
+        values = derive_identity(settings, record.namespace, record.name, (), source, next_seed)
+        if verify:
+            check(values[identity.CA_BUNDLE.name])
+    return PkiPlan(record.namespace, record.name, settings, source, next_seed, record.protected, check)
+
+
+def survey_stack(fleet: Fleet, stack: str, config: StackConfig, secrets: dict[str, str]) -> Survey:
+    """Raises `Refused`. The file's own problems are reported without a connection."""
+    site = fleet.site(stack)
+    context = fleet.platform.context_of(site.management_name)
+    joined: dict[str, str] = {}
+
+    def find_parent(cluster: str) -> ClusterRecord:
+        parent = _connect(context, site)
+        record, values = parent.join_record(cluster)
+        joined.update(values)
+        # For an autoscaler that runs beside the platform's cloud credentials.
+        joined[identity.ADMIN_KUBECONFIG.name] = _admin_kubeconfig(parent, cluster)
+        return record
+
+    plan = _plan(site, config, secrets, find_parent)
+    deployed = _connect(context, site)
+    problems = preflight.live_problems(deployed, plan)
+    pki = None
+    if plan.cluster:
+        try:
+            pki = _plan_pki(deployed, plan.cluster, secrets, verify=not problems)
+        except Refused as refused:
+            problems += refused.problems
+    if problems:
+        raise Refused(problems)
+    return Survey(plan, context, deployed, pki, joined)
