@@ -5,6 +5,7 @@ from typing import Any, NotRequired, TypedDict, TypeVar
 
 import pulumi
 
+from talos_tenants import settings as typed
 from talos_tenants.engine.values import Inputs
 from talos_tenants.spec.fields import Model
 from talos_tenants.spec.platform import ManagementCluster, SchedulingClass, Size
@@ -16,17 +17,17 @@ from talos_tenants.trees import TreePath
 
 M = TypeVar("M", bound=Model)
 Settings = Mapping[str, Any]
-"""Keyed and nested as in the YAML files. Any value may be an `Output`."""
+"""Keyed and nested as in the YAML files, and unchecked until the program runs."""
 
 
 class SiteArgs(TypedDict):
     namespace: pulumi.Input[str]
-    """The namespace on the management cluster. It must exist."""
-    management_cluster: Settings
+    """The namespace on the management cluster. It must exist, or be made by the same program."""
+    management_cluster: typed.ManagementCluster | Settings
     """An entry of the platform file's `managementClusters`."""
-    scheduling_classes: NotRequired[Settings]
+    scheduling_classes: NotRequired[Mapping[str, typed.SchedulingClass] | Settings]
     """As in the platform file."""
-    instance_types: NotRequired[Settings]
+    instance_types: NotRequired[Mapping[str, typed.Size] | Settings]
     """As in the platform file."""
 
 
@@ -38,7 +39,7 @@ def parsed(model: type[M], data: Any, *path: str) -> M:
     return result
 
 
-def site_from(args: Settings) -> Site:
+def site_from(args: Mapping[str, Any]) -> Site:
     def each(model: type[M], key: str) -> dict[str, M]:
         return {name: parsed(model, entry, key, name) for name, entry in args.get(key, {}).items()}
 
