@@ -6,12 +6,13 @@ import shlex
 import click
 import pytest
 
-from support.docs import PAGES, blocks
+from support.docs import PAGES, blocks, blocks_in
 from support.files import ROOT, Files, edited, read, tenantctl
 from support.talos import assert_all_valid
 from talos_tenants.spec.yaml_file import YamlFile
 from talos_tenants.trees import deep_merge
 from talos_tenants_cli.main import COMMANDS, main
+from talos_tenants_policy import checker
 from talos_tenants_policy.rules import RULES
 
 DEMO = {
@@ -69,3 +70,14 @@ def test_every_rule_and_page_is_listed_and_every_link_leads_somewhere():
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             anchors = [re.sub(r"[^-\w]", "", heading.lower().replace(" ", "-")) for heading in headings]
             assert anchor in ("", *anchors), (page, file, anchor)
+
+
+def test_the_rule_in_the_contributors_guide_warns_of_a_large_pool(files, monkeypatch):
+    (source,) = blocks_in(re.sub(r"^   ", "", (ROOT / "CONTRIBUTING.md").read_text(), flags=re.M), "python")[
+        :1
+    ]
+    module = {}
+    exec(source, module)
+    monkeypatch.setattr(checker, "RULES", [module["RULE"]])
+    files.write("acme-test", edits={"nodePools.general.replicas": 101})
+    assert files.rules(level="advisory") == {"pool-small"}
