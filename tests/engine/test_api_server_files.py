@@ -14,7 +14,7 @@ from support.project import eventually
 from support.stacks import OIDC
 from support.web import serving
 from talos_tenants.deferred import fill
-from talos_tenants_cli.sandbox.api_server import ApiServer
+from talos_tenants_cli.sandbox.api_server import SandboxServer
 from talos_tenants_cli.sandbox.authority import write_certificates
 
 KEY = rsa.generate_private_key(65537, 2048)
@@ -47,7 +47,7 @@ def test_a_token_gets_its_role_loses_it_and_is_audited(files, issuer, programs, 
         for name, text in bodies["Secret", volumes[mount["name"]]]["data"].items():
             (folder / name).write_text(text)
 
-    server = ApiServer(tmp_path / "server", programs)
+    server = SandboxServer(tmp_path / "server", programs)
     request.addfinalizer(server.stop)
     api = server.start(
         "tenant", [flag.replace("=/etc/", f"={tmp_path}/etc/") for flag in plane["apiServer"]["extraArgs"]]

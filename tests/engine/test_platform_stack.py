@@ -8,8 +8,8 @@ from support.files import JOINING, SMALL
 from support.stacks import EVERYTHING, GATEWAY
 from talos_tenants.views.objects import plural
 from talos_tenants.yaml_text import dump, load_all
-from talos_tenants_cli.sandbox.furniture import named_objects
-from talos_tenants_cli.sandbox.settings import Settings
+from talos_tenants_cli.sandbox.platform_objects import named_objects
+from talos_tenants_cli.sandbox.settings import SandboxSettings
 
 JOBS = {
     "cluster-autoscaler": [
@@ -190,7 +190,7 @@ def test_doctor_says_what_is_missing(project):
     report = json.loads(project.ctl("doctor", "--format", "json", status=1).stdout)["managementClusters"]
     failed = {item["check"] for cluster in report for item in cluster["checks"] if item["state"] == "failed"}
     # Upstream's Cluster API still serves v1beta1 on `stock`, and the permissive schemas do not.
-    if not Settings.read(project.sandbox.folder).choices.real_schemas:
+    if not SandboxSettings.read(project.sandbox.folder).choices.real_schemas:
         assert "Cluster v1beta1" in failed
         failed = {check for check in failed if not check.endswith(" v1beta1")}
     assert failed == {

@@ -3,7 +3,7 @@
 import pytest
 
 from talos_tenants.manifests.objects import bare
-from talos_tenants_cli.sandbox.settings import Settings
+from talos_tenants_cli.sandbox.settings import SandboxSettings
 
 
 def test_a_watch_starts_on_a_kind_that_has_been_quiet(project):
@@ -13,11 +13,11 @@ def test_a_watch_starts_on_a_kind_that_has_been_quiet(project):
 
 def test_up_with_no_options_restarts_a_sandbox_as_it_was(new_project):
     project = new_project("globex", tenants=True)
-    before = Settings.read(project.sandbox.folder)
+    before = SandboxSettings.read(project.sandbox.folder)
     project.sandbox.server().processes.stop("stand-ins")
     project.sandbox.up(project.fleet().platform, "cozy", None, print)
     assert before.choices.tenants
-    assert Settings.read(project.sandbox.folder) == before
+    assert SandboxSettings.read(project.sandbox.folder) == before
     assert project.sandbox.server().processes.find("stand-ins")
 
 

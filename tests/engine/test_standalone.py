@@ -56,7 +56,7 @@ def fingerprint_of_blog(program):
     """From a stack that has the same pool in the same place."""
     program.edit_platform({"tenants.acme.namespace": program.namespace, "tenants.acme.scheduling": REMOVE})
     plan = program.plan(SMALL, {"cluster.name": "blog"}).pools["general"]
-    return fingerprint(plan.pool, plan.machines.spec["vm"], plan.configs[""])
+    return fingerprint(plan.node_inputs)
 
 
 def test_sibling_clusters_and_pools_are_no_renames_or_removals(program):

@@ -27,7 +27,7 @@ from talos_tenants.manifests.objects import bare
 from talos_tenants.manifests.profiles import PROFILES
 from talos_tenants.trees import dig, walk
 from talos_tenants.yaml_text import load_all
-from talos_tenants_cli.sandbox.settings import Settings
+from talos_tenants_cli.sandbox.settings import SandboxSettings
 from talos_tenants_cli.sandbox.stand_ins import HOLD
 from talos_tenants_cli.sandbox.stand_ins.tenants import connect
 
@@ -91,14 +91,14 @@ class Project(Files):
     @property
     def patience(self):
         """A timeout for an `up` that must get as far as its fault, and then fail."""
-        return "60s" if Settings.read(self.sandbox.folder).choices.tenants else "10s"
+        return "60s" if SandboxSettings.read(self.sandbox.folder).choices.tenants else "10s"
 
     def clear_away(self):
         """The program looks for a stack's cluster in every namespace, and the next test reuses the name."""
         self.hold()
         for cluster in self.items("Cluster"):
             self.api.patch(cluster, {"metadata": {"labels": {"talos-tenants.io/stack": None}}})
-            if Settings.read(self.sandbox.folder).choices.tenants:
+            if SandboxSettings.read(self.sandbox.folder).choices.tenants:
                 self.api.delete(cluster)  # Or its API server would run until the last test.
 
     def tenant_folder(self, cluster=None):

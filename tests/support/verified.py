@@ -26,7 +26,7 @@ from talos_tenants.manifests.objects import RECORD, bare
 from talos_tenants.spec.pki import PkiSettings
 from talos_tenants.talos.secrets import derive_identity
 from talos_tenants.yaml_text import dump
-from talos_tenants_cli.sandbox.api_server import ApiServer
+from talos_tenants_cli.sandbox.api_server import SandboxServer
 from talos_tenants_cli.sandbox.authority import kubeconfig
 from talos_tenants_cli.verify import waiting
 from talos_tenants_cli.verify.probe_objects import PORT
@@ -119,7 +119,7 @@ class Clusters:
         # Endpoints have fixed ports, so each set of clusters takes a loopback address of its own.
         prefix = f"127.{random.randrange(1, 255)}.{random.randrange(255)}"
         self.address, self.other_address = f"{prefix}.1", f"{prefix}.2"
-        self.servers = {name: ApiServer(folder / name, programs) for name in ("dc1", "tenant")}
+        self.servers = {name: SandboxServer(folder / name, programs) for name in ("dc1", "tenant")}
         for server in self.servers.values():
             held.callback(server.stop)
         with ThreadPoolExecutor() as threads:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 from talos_tenants.backends.contract import WHOLE_POOL, Backend, Configs, Pool
+from talos_tenants.backends.pool import group_name
 from talos_tenants.deferred import Computed, DeferredText, fill
 from talos_tenants.encoding import digest
 from talos_tenants.manifests.api_server import admin_kubeconfig
@@ -59,12 +60,6 @@ class Driver:
 
 
 FILES, CREDENTIALS = "/etc/autoscaler", "/etc/cloud-credentials"
-
-
-def group_name(namespace: str, cluster: str, pool: str) -> str:
-    """Unique in an account that tenants share, and short enough for every cloud."""
-    readable = f"{namespace}-{cluster}-{pool}".removeprefix("tenant-")[:28].strip("-")
-    return f"{readable}-{digest([namespace, cluster, pool], 8)}"
 
 
 def group_of(pool: Pool[Any]) -> str:

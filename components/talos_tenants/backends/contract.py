@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from talos_tenants.backends.health import machine_deployment_health, unwatched_health
 from talos_tenants.backends.machines import CloudResource, Machines, Ref
-from talos_tenants.backends.pool import WHOLE_POOL, Configs, Pool
+from talos_tenants.backends.pool import WHOLE_POOL, Configs, Pool, group_name
 from talos_tenants.deferred import DeferredText
 from talos_tenants.manifests.objects import Object
 from talos_tenants.records import PoolRecord
@@ -16,6 +16,7 @@ from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.problems import Problem
 from talos_tenants.talos.reservations import Capacity
 from talos_tenants.trees import Tree, TreePath
+from talos_tenants.views.core import NodeView
 from talos_tenants.views.objects import Kind, NamespaceReader, ObjectView
 from talos_tenants.views.reports import Diagnosis, PartHealth
 
@@ -145,6 +146,16 @@ class Backend(ABC, Generic[S]):
         if self.replacement == "rolling":
             return machine_deployment_health(namespace, record, machine_kinds=())
         return unwatched_health(record, _HOW_A_CHANGE_ARRIVES[self.replacement])
+
+    def names_node(self, record: PoolRecord, namespace: str, node: NodeView) -> bool:
+        """For `verify`: whether an external node's name or provider id says that it is this pool's."""
+        group = group_name(namespace, record.cluster, record.name)
+        is_its_host = node.provider_id.startswith(f"metal://{record.cluster}-{record.name}/")
+        return is_its_host or group in node.provider_id or node.name.startswith(group)
+
+    def may_have_made(self, node: NodeView) -> bool:
+        """For a cloud whose nodes name no pool: whether the node is that cloud's."""
+        return False
 
     def unused_objects(
         self, namespace: NamespaceReader, cluster: str, made_before: datetime

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from talos_tenants.encoding import digest
 from talos_tenants.manifests.objects import POOL, ObjectMaker
 from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.backend import BackendSettings, Location
@@ -89,3 +90,9 @@ class Pool(Generic[S]):
 
     def problem(self, path: str, message: str, code: Code = Code.INVALID_SETTING) -> Problem:
         return Problem((*self.path, *path.split(".")), message, code)
+
+
+def group_name(namespace: str, cluster: str, pool: str) -> str:
+    """Unique in an account that tenants share, and short enough for every cloud."""
+    readable = f"{namespace}-{cluster}-{pool}".removeprefix("tenant-")[:28].strip("-")
+    return f"{readable}-{digest([namespace, cluster, pool], 8)}"

@@ -9,14 +9,19 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from talos_tenants.live.client import DEPLOYMENT, SECRET, SERVICE, secret_data
-from talos_tenants.live.deployed import Deployed, annotation
+from talos_tenants.live.deployed import Deployed
 from talos_tenants.live.pods import Obstacle, why_not_serving
 from talos_tenants.manifests.control_plane import SPEC_HASH
 from talos_tenants.manifests.kamaji import DEFAULT_FLAGS, FLAG_MEMORY, MANAGED_FLAGS, flag_name
-from talos_tenants.trees import Tree, dig
+from talos_tenants.views.core import ServiceView
+from talos_tenants.views.kamaji import KamajiControlPlaneView, TenantControlPlaneView
+from talos_tenants.views.pods import WorkloadView
 from talos_tenants.yaml_text import load_all
 
-_REFUSALS = ("denied the request", "is invalid")
+
+def _is_refusal(message: str) -> bool:
+    """The provider gives one reason for every failure, so only the API server's words tell a refusal."""
+    return "denied the request" in message or "is invalid" in message
 
 
 @dataclass(frozen=True)
@@ -24,70 +29,69 @@ class LiveControlPlane:
     """Kamaji's objects at one moment. Each is read after the one that it follows from."""
 
     deployed: Deployed
-    plane: Tree
-    tenant: Tree | None
-    """The TenantControlPlane. It is None also for an account that may not read it."""
-    service: Tree | None
+    plane: KamajiControlPlaneView
+    tenant: TenantControlPlaneView | None
+    """It is None also for an account that may not read it."""
+    service: ServiceView | None
     kubeconfig: str | None
-    deployment: Tree | None
+    deployment: WorkloadView | None
 
     @classmethod
-    def read(cls, deployed: Deployed, plane: Tree) -> "LiveControlPlane":
-        name = plane["metadata"]["name"]
-        tenant, service = deployed.tenant_control_plane(name), deployed.get(SERVICE, name)
-        admin = secret_data(deployed.get(SECRET, f"{name}-admin-kubeconfig") or {})
-        return cls(deployed, plane, tenant, service, admin.get("admin.conf"), deployed.get(DEPLOYMENT, name))
+    def read(cls, deployed: Deployed, plane: KamajiControlPlaneView) -> "LiveControlPlane":
+        tenant = deployed.tenant_control_plane(plane.name)
+        service = ServiceView.of(deployed.get(SERVICE, plane.name))
+        admin = secret_data(deployed.get(SECRET, f"{plane.name}-admin-kubeconfig") or {})
+        deployment = WorkloadView.of(deployed.get(DEPLOYMENT, plane.name))
+        return cls(deployed, plane, tenant, service, admin.get("admin.conf"), deployment)
 
     @property
     def wanted_address(self) -> str | None:
-        address: str | None = dig(self.plane, "spec", "network", "serviceAddress")
-        return address
+        return self.plane.service_address
 
     @property
     def balancer_addresses(self) -> list[str]:
-        given = dig(self.service, "status", "loadBalancer", "ingress", default=[])
-        return [str(ip_address(entry["ip"])) for entry in given if entry.get("ip")]
+        return [str(ip_address(given)) for given in self.service.balancer_ips] if self.service else []
 
     @property
     def has_this_spec(self) -> bool:
-        wanted = dig(self.plane, "spec", "deployment", "additionalMetadata", "annotations", SPEC_HASH)
-        return self.deployment is not None and wanted in (None, annotation(self.deployment, SPEC_HASH))
+        wanted = self.plane.deployment_annotations.get(SPEC_HASH)
+        return self.deployment is not None and wanted in (None, self.deployment.annotations.get(SPEC_HASH))
+
+    @property
+    def flag_memory(self) -> str:
+        return self.deployment.annotations.get(FLAG_MEMORY, "") if self.deployment else ""
 
     @property
     def forgotten_flags(self) -> set[str]:
         """Kamaji 26.3 keeps a flag that was taken out, if another was put in at the same time."""
-        if not (self.has_this_spec and (annotation(self.deployment, FLAG_MEMORY) or "").isdigit()):
+        if not (self.deployment and self.has_this_spec and self.flag_memory.isdigit()):
             return set()
-        containers = dig(self.deployment, "spec", "template", "spec", "containers")
-        (running,) = (each["args"] for each in containers if each["name"] == "kube-apiserver")
-        wanted = map(flag_name, dig(self.plane, "spec", "apiServer", "extraArgs", default=[]))
-        names = {name for name in map(flag_name, running) if not name.startswith("--etcd-")}
+        running = map(flag_name, self.deployment.template.arguments["kube-apiserver"])
+        wanted = map(flag_name, self.plane.api_server_flags)
+        names = {name for name in running if not name.startswith("--etcd-")}
         return names - {*wanted, *MANAGED_FLAGS["apiServer"], *DEFAULT_FLAGS}
 
     def _provider_obstacle(self) -> Obstacle | None:
-        conditions = dig(self.plane, "status", "conditions", default=[])
-        handed: Tree = next((each for each in conditions if each["type"] == "TenantControlPlaneCreated"), {})
-        if handed.get("observedGeneration") != self.plane["metadata"]["generation"]:
+        handed = self.plane.condition("TenantControlPlaneCreated")
+        if handed is None or handed.observed_generation != self.plane.generation:
             return Obstacle("Kamaji's Cluster API provider has not seen this spec")
-        if handed["status"] != "True":
-            message = handed.get("message", "")
-            final = any(words in message for words in _REFUSALS)
-            return Obstacle(f"Kamaji {'refuses' if final else 'has not taken'} this spec: {message}", final)
-        return None
+        if handed.is_true:
+            return None
+        if _is_refusal(handed.message):
+            return Obstacle(f"Kamaji refuses this spec: {handed.message}", final=True)
+        return Obstacle(f"Kamaji has not taken this spec: {handed.message}")
 
     def _balancer_obstacle(self) -> Obstacle | None:
-        if self.service is None or self.service["spec"]["type"] != "LoadBalancer":
+        if self.service is None or not self.service.is_load_balancer:
             return None
         wanted, given = self.wanted_address, self.balancer_addresses
         if given and wanted in (None, *given):
             return None
-        if host := not given and dig(self.service, "status", "loadBalancer", "ingress", 0, "hostname"):
-            # Only an address beside the name can be advertised, and none of it can be checked from here.
-            return (
-                None
-                if wanted
-                else Obstacle(f"Kamaji needs an IP address, and its load balancer has only the name {host}")
-            )
+        if not given and (names := self.service.balancer_addresses):
+            if wanted:
+                # Only an address beside the name can be advertised, and none of it can be checked from here.
+                return None
+            return Obstacle(f"Kamaji needs an IP address, and its load balancer has only the name {names[0]}")
         has = f"{', '.join(given)} and not {wanted}" if given else "no address"
         warning = self.deployed.last_warning(self.service)
         return Obstacle(f"its load balancer has given it {has}" + (f": {warning}" if warning else ""))
@@ -95,23 +99,16 @@ class LiveControlPlane:
     def _kubeconfig_is_current(self) -> bool:
         if self.kubeconfig is None or self.service is None:
             return False
-        if self.service["spec"]["type"] != "LoadBalancer" or self.wanted_address:
+        if not self.service.is_load_balancer or self.wanted_address:
             return True
         server = load_all(self.kubeconfig)[0]["clusters"][0]["cluster"]["server"]
         return urlsplit(server).hostname in self.balancer_addresses
 
-    def _rollout_obstacle(self, deployment: Tree, *, every_pod: bool) -> Obstacle | None:
-        status, wanted = deployment.get("status", {}), deployment["spec"]["replicas"]
-        total, new, ready = (status.get(key, 0) for key in ("replicas", "updatedReplicas", "readyReplicas"))
-        had_finished = any(
-            each.get("reason") == "NewReplicaSetAvailable" for each in status.get("conditions", ())
-        )
+    def _rollout_obstacle(self, deployment: WorkloadView, *, every_pod: bool) -> Obstacle | None:
+        wanted, total, new, ready = deployment.wanted, deployment.total, deployment.updated, deployment.ready
+        had_finished = any(each.reason == "NewReplicaSetAvailable" for each in deployment.conditions)
         is_serving = ready == wanted or (ready > 0 and had_finished and not every_pod)
-        if (
-            status.get("observedGeneration") == deployment["metadata"]["generation"]
-            and total == new == wanted
-            and is_serving
-        ):
+        if deployment.is_observed and total == new == wanted and is_serving:
             return None
         return why_not_serving(self.deployed, deployment) or Obstacle(
             f"{new} of {wanted} pods are new, and {ready} of all {total} are ready"
@@ -125,8 +122,7 @@ class LiveControlPlane:
             return Obstacle("Kamaji has not applied this spec. Its own log says why")
         if found := self._rollout_obstacle(self.deployment, every_pod=every_pod):
             return found
-        generation = dig(self.tenant, "metadata", "generation")
-        is_seen = dig(self.tenant, "status", "observedGeneration", default=generation) == generation
-        if not is_seen or dig(self.plane, "status", "version") != self.plane["spec"]["version"]:
+        is_behind = self.tenant is not None and self.tenant.is_behind
+        if is_behind or self.plane.running_version != self.plane.wanted_version:
             return Obstacle("its pods run, and Kamaji has not finished. Its own log says why")
         return None

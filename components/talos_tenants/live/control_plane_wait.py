@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 
 from talos_tenants.live.client import SECRET, ApiError, secret_data
 from talos_tenants.live.control_plane import LiveControlPlane
-from talos_tenants.live.deployed import Deployed, annotation
+from talos_tenants.live.deployed import Deployed
 from talos_tenants.live.pods import Obstacle
 from talos_tenants.manifests.control_plane import join_record_name
 from talos_tenants.manifests.kamaji import FLAG_MEMORY
 from talos_tenants.records import ClusterRecord
-from talos_tenants.trees import dig
 
 _ADDRESS_MANAGER = "talos-tenants-address"
 _RESET = "-1"
@@ -28,7 +27,8 @@ class ControlPlaneWait:
 
     @classmethod
     def before_writing(cls, deployed: Deployed, record: ClusterRecord) -> "ControlPlaneWait":
-        generation = dig(deployed.get("KamajiControlPlane", record.name), "metadata", "generation")
+        plane = deployed.control_plane(record.name)
+        generation = plane.generation if plane else None
         joined = secret_data(deployed.get(SECRET, join_record_name(record.name)) or {}).get("cluster.json")
         return cls(deployed, record, generation, ClusterRecord.from_json(joined) if joined else None)
 
@@ -47,33 +47,33 @@ class ControlPlaneWait:
         """Kamaji advertises `serviceAddress`, and never asks the load balancer for it."""
         if (service := plane.service) is None:
             return
-        wanted, asked = plane.wanted_address, service["spec"].get("loadBalancerIP")
+        wanted, asked = plane.wanted_address, service.requested_address
         # MetalLB refuses a Service that asks in both ways.
-        annotations = dig(plane.plane, "spec", "network", "serviceAnnotations", default={})
+        annotations = plane.plane.service_annotations
         if any(wanted == part.strip() for text in annotations.values() for part in text.split(",")):
             wanted = None
-        is_ours = any(
-            each["manager"] == _ADDRESS_MANAGER for each in service["metadata"].get("managedFields", ())
-        )
-        is_missing = (
-            wanted and wanted not in plane.balancer_addresses and service["spec"]["type"] == "LoadBalancer"
-        )
+        is_ours = bool(service.writes_by(_ADDRESS_MANAGER))
+        is_missing = wanted and wanted not in plane.balancer_addresses and service.is_load_balancer
         if asked != wanted and (is_missing or is_ours):
-            self.deployed.api.patch(service, {"spec": {"loadBalancerIP": wanted}}, manager=_ADDRESS_MANAGER)
+            self.deployed.api.patch(
+                service.body, {"spec": {"loadBalancerIP": wanted}}, manager=_ADDRESS_MANAGER
+            )
 
     def _is_resetting_flags(self, plane: LiveControlPlane) -> bool:
         """Only once, since any flag that survives it is one of Kamaji's own that we do not know."""
         if plane.deployment and plane.forgotten_flags and not self.has_reset_flags:
-            self.deployed.api.patch(plane.deployment, {"metadata": {"annotations": {FLAG_MEMORY: _RESET}}})
+            self.deployed.api.patch(
+                plane.deployment.body, {"metadata": {"annotations": {FLAG_MEMORY: _RESET}}}
+            )
             self.has_reset_flags = True
             return True
-        return annotation(plane.deployment, FLAG_MEMORY) == _RESET
+        return plane.flag_memory == _RESET
 
     def _look(self) -> Obstacle | None:
-        body = self.deployed.get("KamajiControlPlane", self.record.name)
-        if body is None:
+        found = self.deployed.control_plane(self.record.name)
+        if found is None:
             return Obstacle("the KamajiControlPlane is gone, which `pulumi up --refresh` mends", final=True)
-        plane = LiveControlPlane.read(self.deployed, body)
+        plane = LiveControlPlane.read(self.deployed, found)
         if leaves_address := self._leaves_address(plane):
             self.warnings.add(
                 f"the load balancer has {', '.join(plane.balancer_addresses)}, but {plane.wanted_address} is "
@@ -83,7 +83,7 @@ class ControlPlaneWait:
             self._ask_for_address(plane)
         if self._is_resetting_flags(plane):
             return Obstacle("Kamaji still passes flags that were taken out")
-        is_changed = body["metadata"]["generation"] != self.generation_before
+        is_changed = found.generation != self.generation_before
         return plane.obstacle(every_pod=is_changed, any_address=leaves_address)
 
     def step(self) -> Obstacle | None:

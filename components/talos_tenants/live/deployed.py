@@ -12,14 +12,14 @@ from talos_tenants.records import ClusterRecord, PoolRecord, identity_of
 from talos_tenants.spec.problems import Code, refuse
 from talos_tenants.spec.site import Site
 from talos_tenants.talos.secrets import ExistingSecrets
-from talos_tenants.trees import Tree, dig
+from talos_tenants.trees import Tree
 from talos_tenants.views.cluster_api import MachineGroupView
-from talos_tenants.views.objects import Kind
+from talos_tenants.views.kamaji import KamajiControlPlaneView, TenantControlPlaneView
+from talos_tenants.views.objects import Kind, ObjectView
 
 
 def annotation(body: Tree | None, key: str) -> str | None:
-    value: str | None = dig(body, "metadata", "annotations", key)
-    return value
+    return ObjectView(body or {}).annotations.get(key)
 
 
 def recorded(cluster: Tree | None) -> ClusterRecord | None:
@@ -45,17 +45,24 @@ class Deployed:
             self.kind(kind) if isinstance(kind, str) else kind, self.site.namespace, selector
         )
 
-    def tenant_control_plane(self, cluster: str) -> Tree | None:
+    def control_plane(self, cluster: str) -> KamajiControlPlaneView | None:
+        return KamajiControlPlaneView.of(self.get("KamajiControlPlane", cluster))
+
+    def tenant_control_plane(self, cluster: str) -> TenantControlPlaneView | None:
         """A deployer's Role from an early release does not cover it."""
-        return self.api.get_if_allowed((kamaji.API, "TenantControlPlane"), self.site.namespace, cluster)
+        kind = (kamaji.API, "TenantControlPlane")
+        return TenantControlPlaneView.of(self.api.get_if_allowed(kind, self.site.namespace, cluster))
 
     def accepted_version(self, cluster: str) -> str | None:
         """The one in Kamaji's own spec, or where that cannot be read, the last that it was offered."""
-        version: str | None = dig(self.tenant_control_plane(cluster), "spec", "kubernetes", "version")
-        return version or dig(self.get("KamajiControlPlane", cluster), "spec", "version")
+        tenant = self.tenant_control_plane(cluster)
+        if tenant and tenant.accepted_version:
+            return tenant.accepted_version
+        plane = self.control_plane(cluster)
+        return plane.wanted_version if plane else None
 
-    def last_warning(self, body: Tree) -> str | None:
-        selector = f"involvedObject.uid={body['metadata']['uid']},type=Warning"
+    def last_warning(self, about: ObjectView) -> str | None:
+        selector = f"involvedObject.uid={about.uid},type=Warning"
         events = self.api.request("GET", self.api.path(EVENT, self.site.namespace), fieldSelector=selector)
         newest: Tree = max(
             events["items"],
@@ -66,7 +73,8 @@ class Deployed:
 
     def running(self, record: ClusterRecord) -> ClusterRecord | None:
         """The record with the version that runs, or None if none ever has."""
-        version = dig(self.get("KamajiControlPlane", record.name), "status", "version")
+        plane = self.control_plane(record.name)
+        version = plane.running_version if plane else None
         return replace(record, kubernetes_version=version) if version else None
 
     def pools(self, cluster: str) -> list[PoolRecord]:
@@ -90,16 +98,12 @@ class Deployed:
 
     def join_record(self, cluster: str) -> tuple[ClusterRecord, dict[str, str]]:
         path, rule = ("clusterRef", "name"), Code.MISSING_PARENT
-        secret, plane = self.get(SECRET, join_record_name(cluster)), self.get("KamajiControlPlane", cluster)
+        secret, plane = self.get(SECRET, join_record_name(cluster)), self.control_plane(cluster)
         if plane is None:
             message = f"{self.site.namespace} has no cluster {cluster}. Run `pulumi up` on its stack first."
             raise refuse(message, path, rule)
         # Not `status.ready`, which is false whenever its pods restart.
-        if (
-            secret is None
-            or not dig(plane, "status", "version")
-            or dig(plane, "metadata", "deletionTimestamp")
-        ):
+        if secret is None or not plane.running_version or plane.is_being_deleted:
             raise refuse(f"{cluster} is not ready. Finish `pulumi up` on its stack first.", path, rule)
         values = secret_data(secret)
         return ClusterRecord.from_json(values.pop("cluster.json")), values

@@ -11,13 +11,14 @@ from talos_tenants.plan.deployer import deployer_rules
 from talos_tenants.spec.platform import PlatformFile, SchedulingClass, granted
 from talos_tenants.spec.problems import listing
 from talos_tenants.trees import Tree, dig
+from talos_tenants.views.core import CrdView, NodeView, ServiceView
 from talos_tenants.views.objects import Kind, plural
 from talos_tenants.views.reports import Diagnosis, diagnosis
 
 _CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
 
-def _takes(node: Tree, scheduling: SchedulingClass) -> bool:
+def _takes(node: NodeView, scheduling: SchedulingClass) -> bool:
     def tolerated(taint: Tree) -> bool:
         return taint["effect"] == "PreferNoSchedule" or any(
             item.key in (None, taint["key"])
@@ -27,11 +28,8 @@ def _takes(node: Tree, scheduling: SchedulingClass) -> bool:
         )
 
     # Conditions such as not-ready pass; what matters here is what the node was set aside for.
-    taints = [
-        t for t in dig(node, "spec", "taints", default=[]) if not t["key"].startswith("node.kubernetes.io/")
-    ]
-    labels = dig(node, "metadata", "labels", default={})
-    return scheduling.node_selector.items() <= labels.items() and all(map(tolerated, taints))
+    taints = [taint for taint in node.taints if not taint["key"].startswith("node.kubernetes.io/")]
+    return scheduling.node_selector.items() <= node.labels.items() and all(map(tolerated, taints))
 
 
 class Examination:
@@ -88,9 +86,7 @@ class Examination:
         for (api_version, kind), product in self._needed_kinds().items():
             group, version = api_version.split("/")
             crd = self.api.get(_CRD, None, f"{plural(kind)}.{group}")
-            served = {
-                item["name"]: item for item in dig(crd, "spec", "versions", default=[]) if item["served"]
-            }
+            served = CrdView(crd).served_schemas if crd else {}
             fault = (
                 f"it serves only {listing(served)}. Check the profile, or upgrade {product}."
                 if crd
@@ -98,7 +94,7 @@ class Examination:
             )
             yield diagnosis(f"{kind} {version}", None if version in served else fault)
             if version in served:
-                yield from self._fields(kind, dig(served[version], "schema", "openAPIV3Schema"))
+                yield from self._fields(kind, served[version])
 
     def _fields(self, kind: str, schema: Tree) -> Iterator[Diagnosis]:
         """Fields that we set, and that an older release of the same API version lacks."""
@@ -143,12 +139,8 @@ class Examination:
         yield diagnosis("admission policies", None if guard else fault, fatal=False)
 
     def _dns(self) -> Iterator[Diagnosis]:
-        services = self.api.items(SERVICE, "kube-system")
-        found = [
-            dig(s, "spec", "clusterIP")
-            for s in services
-            if any(p["port"] == 53 for p in dig(s, "spec", "ports", default=[]))
-        ]
+        services = map(ServiceView, self.api.items(SERVICE, "kube-system"))
+        found = [service.cluster_address for service in services if 53 in service.ports]
         fault = f"DNS in kube-system is at: {listing(found)}. Correct dnsAddress."
         yield diagnosis(
             f"DNS address {self.management.dns_address}",
@@ -200,7 +192,7 @@ class Examination:
             yield diagnosis(f"rights for {name}", fault if denied else None)
 
     def _nodes(self) -> Iterator[Diagnosis]:
-        nodes = self.api.items(("v1", "Node"))
+        nodes = [NodeView(item) for item in self.api.items(("v1", "Node"))]
         for name, scheduling in self.platform.scheduling_classes.items():
             if any(granted(name, tenant.scheduling.allowed) for tenant in self.tenants.values()):
                 fault = "no node fits its selector and tolerations. Label some, or correct the class."

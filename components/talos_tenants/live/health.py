@@ -13,24 +13,21 @@ from talos_tenants.manifests.images import DATA_VOLUME, IMAGE
 from talos_tenants.manifests.objects import CLUSTER
 from talos_tenants.records import ClusterRecord, PoolRecord
 from talos_tenants.talos.certificates import expiry
-from talos_tenants.trees import Tree, dig
-from talos_tenants.views.objects import ObjectView
+from talos_tenants.views.installed import DataVolumeView, HelmReleaseView
 from talos_tenants.views.reports import PartHealth, health_of
 
 
 def _control_plane(deployed: Deployed, cluster: str) -> PartHealth:
-    plane = deployed.get("KamajiControlPlane", cluster)
+    plane = deployed.control_plane(cluster)
     if plane is None:
         return PartHealth(cluster, False, "not deployed", "run `pulumi up`")
-    wanted, running = plane["spec"]["version"], dig(plane, "status", "version")
-    pods = (
-        f"{dig(plane, 'status', 'readyReplicas', default=0)}/{dig(plane, 'spec', 'replicas', default=2)} pods"
-    )
+    wanted, running = plane.wanted_version, plane.running_version
+    pods = f"{plane.ready_pods}/{plane.wanted_pods} pods"
     version = wanted if running == wanted else f"{running or 'nothing'} → {wanted}"
     obstacle = LiveControlPlane.read(deployed, plane).obstacle()
     reason = obstacle.reason if obstacle else None
-    if dig(plane, "metadata", "deletionTimestamp"):
-        reason = ObjectView(plane).why_stuck
+    if plane.is_being_deleted:
+        reason = plane.why_stuck
     facts = {"version": running, "wantedVersion": wanted}
     return PartHealth(cluster, reason is None, f"{version}, {pods}", reason, facts)
 
@@ -63,30 +60,25 @@ def _certificates(
     return parts
 
 
+def _image(volume: DataVolumeView) -> PartHealth:
+    *_, talos_version, _file = volume.url.split("/")
+    detail = f"Talos {talos_version}, {volume.phase} {volume.progress}".strip()
+    return health_of(volume, volume.name, detail, ready=volume.phase == "Succeeded")
+
+
+def _addon(release: HelmReleaseView, cluster: str) -> PartHealth:
+    name = release.name.removeprefix(f"{cluster}-")
+    return health_of(release, name, release.chart_version or "the platform's chart", ready=release.is_ready)
+
+
 def health(deployed: Deployed, cluster: str, today: date, notice: timedelta) -> dict[str, list[PartHealth]]:
     own, record = f"{CLUSTER}={cluster}", recorded(deployed.get("Cluster", cluster))
-
-    def image(volume: Tree) -> PartHealth:
-        phase, url = (
-            dig(volume, "status", "phase", default="Pending"),
-            dig(volume, "spec", "source", "http", "url"),
-        )
-        detail = (
-            f"Talos {url.split('/')[-2]}, {phase} {dig(volume, 'status', 'progress', default='')}".strip()
-        )
-        return health_of(ObjectView(volume), volume["metadata"]["name"], detail, ready=phase == "Succeeded")
-
-    def addon(release: Tree) -> PartHealth:
-        ready = ObjectView(release).is_ready
-        version = dig(release, "spec", "chart", "spec", "version", default="the platform's chart")
-        return health_of(
-            ObjectView(release), release["metadata"]["name"].removeprefix(f"{cluster}-"), version, ready=ready
-        )
-
+    images = deployed.items(DATA_VOLUME, f"{own},{IMAGE}")
+    releases = deployed.items((FLUX_HELM, "HelmRelease"), own)
     return {
         "controlPlane": [_control_plane(deployed, cluster)],
         "certificates": _certificates(deployed, record, today, notice) if record else [],
-        "images": [*map(image, deployed.items(DATA_VOLUME, f"{own},{IMAGE}"))],
-        "addons": [*map(addon, deployed.items((FLUX_HELM, "HelmRelease"), own))],
+        "images": [_image(DataVolumeView(item)) for item in images],
+        "addons": [_addon(HelmReleaseView(item), cluster) for item in releases],
         "pools": [_pool(deployed, pool) for pool in deployed.pools(cluster)],
     }

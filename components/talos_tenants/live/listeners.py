@@ -2,6 +2,7 @@
 
 from talos_tenants.spec.problems import listing, suggestion
 from talos_tenants.trees import Tree, dig
+from talos_tenants.views.objects import ObjectView
 
 
 def _meets(labels: dict[str, str], expression: Tree) -> bool:
@@ -18,9 +19,9 @@ def _meets(labels: dict[str, str], expression: Tree) -> bool:
 def _admits(gateway: Tree, listener: Tree, namespace: Tree) -> bool:
     allowed = dig(listener, "allowedRoutes", "namespaces", default={})
     if allowed.get("from") != "Selector":
-        is_its_own = namespace["metadata"]["name"] == gateway["metadata"]["namespace"]
+        is_its_own = ObjectView(namespace).name == ObjectView(gateway).namespace
         return bool(allowed.get("from") == "All" or is_its_own)
-    labels = dig(namespace, "metadata", "labels", default={})
+    labels = ObjectView(namespace).labels
     wanted = dig(allowed, "selector", "matchLabels", default={})
     expressions = dig(allowed, "selector", "matchExpressions", default=[])
     return wanted.items() <= labels.items() and all(_meets(labels, item) for item in expressions)

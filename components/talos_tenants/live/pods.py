@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from talos_tenants.live.client import POD
 from talos_tenants.live.deployed import Deployed
-from talos_tenants.trees import Tree, dig
+from talos_tenants.views.pods import ContainerStatus, PodView, WorkloadView
 
 _BAD_FLAG = re.compile(
     r"unknown (shorthand )?flag|invalid argument .* for \"-|flag provided but not defined"
@@ -25,57 +25,56 @@ class Obstacle:
     """Waiting will not remove it."""
 
 
-def _is_current(pod: Tree, template: Tree) -> bool:
+def _is_current(pod: PodView, template: PodView) -> bool:
     """Whether it was made from this template. Admission may have added to it."""
-
-    def arguments(body: Tree) -> dict[str, object]:
-        return {container["name"]: container.get("args") for container in body["spec"]["containers"]}
-
-    marks = [
-        dig(template, "metadata", key, default={}).items() <= dig(pod, "metadata", key, default={}).items()
-        for key in ("labels", "annotations")
-    ]
-    same_arguments = arguments(template).items() <= arguments(pod).items()
-    return all(marks) and same_arguments and not dig(pod, "metadata", "deletionTimestamp")
-
-
-def _crash(deployed: Deployed, pod: Tree, status: Tree) -> Obstacle | None:
-    ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated")
-    if not ended or (status.get("ready") and "running" in status["state"]):
-        return None
-    name, container = pod["metadata"]["name"], status["name"]
-    previous = "false" if "terminated" in status["state"] else "true"
-    log = deployed.api.log(deployed.site.namespace, name, container, previous=previous, tailLines="400")
-    said = [*_LAST_WORDS.findall(log), *filter(_BAD_FLAG.search, log.splitlines()[:1])]
-    cause = said[-1][:_LONGEST_QUOTE] if said else f"{ended.get('reason', 'Error')}, exit {ended['exitCode']}"
-    # The count covers the pod's whole life, so it says little about a container that runs now.
-    limit = _HOPELESS_RESTARTS.get(container)
-    is_hopeless = "running" not in status["state"] and limit is not None and status["restartCount"] >= limit
-    logs = f"kubectl logs -n {deployed.site.namespace} {name} -c {container} --previous"
-    return Obstacle(
-        f"{container} exits at start: {cause} (`{logs}`)", is_hopeless or bool(_BAD_FLAG.search(cause))
+    return (
+        template.labels.items() <= pod.labels.items()
+        and template.annotations.items() <= pod.annotations.items()
+        and template.arguments.items() <= pod.arguments.items()
+        and not pod.is_being_deleted
     )
 
 
-def why_not_serving(deployed: Deployed, deployment: Tree) -> Obstacle | None:
-    selector = ",".join(map("=".join, deployment["spec"]["selector"]["matchLabels"].items()))
-    pods = [pod for pod in deployed.items(POD, selector) if _is_current(pod, deployment["spec"]["template"])]
-    statuses = [
-        (pod, status) for pod in pods for status in dig(pod, "status", "containerStatuses", default=[])
-    ]
+def _last_words(log: str) -> str | None:
+    """These programs give no code for why they exit, so their log is all there is."""
+    said = [*_LAST_WORDS.findall(log), *filter(_BAD_FLAG.search, log.splitlines()[:1])]
+    return str(said[-1][:_LONGEST_QUOTE]) if said else None
+
+
+def _crash(deployed: Deployed, pod: PodView, container: ContainerStatus) -> Obstacle | None:
+    ended = container.ended or container.ended_before
+    if ended is None or (container.is_ready and container.is_running):
+        return None
+    previous = "false" if container.ended else "true"
+    log = deployed.api.log(
+        deployed.site.namespace, pod.name, container.name, previous=previous, tailLines="400"
+    )
+    cause = _last_words(log) or f"{ended.reason or 'Error'}, exit {ended.exit_code}"
+    # The count covers the pod's whole life, so it says little about a container that runs now.
+    limit = _HOPELESS_RESTARTS.get(container.name)
+    is_hopeless = not container.is_running and limit is not None and container.restarts >= limit
+    logs = f"kubectl logs -n {deployed.site.namespace} {pod.name} -c {container.name} --previous"
+    return Obstacle(
+        f"{container.name} exits at start: {cause} (`{logs}`)", is_hopeless or bool(_BAD_FLAG.search(cause))
+    )
+
+
+def why_not_serving(deployed: Deployed, deployment: WorkloadView) -> Obstacle | None:
+    found = map(PodView, deployed.items(POD, deployment.selector))
+    pods = [pod for pod in found if _is_current(pod, deployment.template)]
+    containers = [(pod, container) for pod in pods for container in pod.containers]
     # The API server first, since the others fail when it does.
-    statuses.sort(key=lambda found: found[1]["name"] != "kube-apiserver")
-    if crashes := [crash for pod, status in statuses if (crash := _crash(deployed, pod, status))]:
+    containers.sort(key=lambda pair: pair[1].name != "kube-apiserver")
+    if crashes := [crash for pod, container in containers if (crash := _crash(deployed, pod, container))]:
         return next((crash for crash in crashes if crash.final), crashes[0])
-    for _, status in statuses:
-        if message := dig(status, "state", "waiting", "message"):
-            return Obstacle(f"{status['name']} cannot start: {message}")
+    for _, container in containers:
+        if container.waiting and container.waiting.message:
+            return Obstacle(f"{container.name} cannot start: {container.waiting.message}")
     for pod in pods:
-        conditions, name = dig(pod, "status", "conditions", default=[]), pod["metadata"]["name"]
-        if not any((each["type"], each["status"]) == ("Ready", "True") for each in conditions):
-            logs = f"see `kubectl logs -n {deployed.site.namespace} {name} --all-containers`"
-            return Obstacle(f"the pod {name} is not ready: {deployed.last_warning(pod) or logs}")
-    for condition in dig(deployment, "status", "conditions", default=[]):
-        if (condition["type"], condition["status"]) == ("ReplicaFailure", "True"):
-            return Obstacle(f"its pods cannot be made: {condition['message']}")
+        if not pod.is_ready:
+            logs = f"see `kubectl logs -n {deployed.site.namespace} {pod.name} --all-containers`"
+            return Obstacle(f"the pod {pod.name} is not ready: {deployed.last_warning(pod) or logs}")
+    failure = deployment.condition("ReplicaFailure")
+    if failure and failure.is_true:
+        return Obstacle(f"its pods cannot be made: {failure.message}")
     return None

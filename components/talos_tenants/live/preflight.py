@@ -15,8 +15,8 @@ from talos_tenants.records import ClusterRecord, PoolRecord
 from talos_tenants.spec.problems import Code, Problem, listing, refuse
 from talos_tenants.spec.site import stack_label
 from talos_tenants.talos.certificates import key_fingerprints
-from talos_tenants.trees import Tree, TreePath, dig
-from talos_tenants.views.objects import Kind
+from talos_tenants.trees import Tree, TreePath
+from talos_tenants.views.objects import Kind, ObjectView
 
 HELM_RELEASE = "meta.helm.sh/release-name"
 _CHECK_CONTEXT = "Check that the context points at the right cluster"
@@ -76,7 +76,7 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[TreePath, Obj
     for (path, item), live in zip(placed, found, strict=True):
         owner, wanted = annotation(live, OWNER), item.body["metadata"]["annotations"][OWNER]
         what = f"the {item.kind} {item.name}"
-        if dig(live, "metadata", "deletionTimestamp"):
+        if live and ObjectView(live).is_being_deleted:
             message = (
                 f"{what} is being deleted, which cannot be undone. Let that finish (`tenantctl status` says "
                 "what it waits for), and then run `pulumi up --refresh`."

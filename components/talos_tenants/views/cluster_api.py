@@ -6,6 +6,15 @@ from talos_tenants.views.objects import Condition, ObjectView
 
 class MachineView(ObjectView):
     @property
+    def node_name(self) -> str:
+        """Its own name until it has a Node."""
+        return self._text("status", "nodeRef", "name") or self.name
+
+    @property
+    def config_kind(self) -> str | None:
+        return self._text("spec", "bootstrap", "configRef", "kind")
+
+    @property
     def why_stuck(self) -> str | None:
         if self.is_being_deleted and (step := self._deletion_step()):
             return f"{self.kind} {self.name} is being deleted: {step}"
@@ -22,6 +31,11 @@ class MachineView(ObjectView):
 
 class MachineGroupView(ObjectView):
     """A MachineDeployment or a MachineSet."""
+
+    @property
+    def has_count(self) -> bool:
+        """An autoscaled one has none until Cluster API's webhook or the autoscaler gives it one."""
+        return self._field("spec", "replicas") is not None
 
     @property
     def wanted(self) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from talos_tenants.spec.site import Site
 from talos_tenants.trees import Tree, dig
@@ -73,8 +73,17 @@ class Condition:
 class ObjectView:
     body: Tree
 
+    @classmethod
+    def of(cls, body: Tree | None) -> Self | None:
+        """For an object that may not be there."""
+        return None if body is None else cls(body)
+
     def _field(self, *path: str | int, default: Any = None) -> Any:
         return dig(self.body, *path, default=default)
+
+    def _text(self, *path: str | int) -> str | None:
+        value: str | None = self._field(*path)
+        return value
 
     @property
     def kind(self) -> str:
@@ -83,6 +92,10 @@ class ObjectView:
     @property
     def name(self) -> str:
         return str(self.body["metadata"]["name"])
+
+    @property
+    def namespace(self) -> str:
+        return str(self.body["metadata"]["namespace"])
 
     @property
     def uid(self) -> str:
@@ -103,6 +116,15 @@ class ObjectView:
     @property
     def annotations(self) -> dict[str, str]:
         return dict(self._field("metadata", "annotations", default={}))
+
+    @property
+    def finalizers(self) -> list[str]:
+        return list(self._field("metadata", "finalizers", default=[]))
+
+    def writes_by(self, manager: str) -> list[datetime]:
+        """When that field manager last wrote, once for each way in which it has."""
+        entries = self._field("metadata", "managedFields", default=[])
+        return [datetime.fromisoformat(entry["time"]) for entry in entries if entry["manager"] == manager]
 
     @property
     def has_owner(self) -> bool:
@@ -132,7 +154,7 @@ class ObjectView:
     @property
     def why_stuck(self) -> str | None:
         if self.is_being_deleted:
-            finalizers = ", ".join(self._field("metadata", "finalizers", default=[]))
+            finalizers = ", ".join(self.finalizers)
             return f"{self.kind} {self.name} is being deleted, and waits for {finalizers or 'nothing'}"
         for condition in self.conditions:
             text = condition.message or condition.reason

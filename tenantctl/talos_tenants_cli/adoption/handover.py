@@ -5,7 +5,7 @@ from functools import partial
 
 from talos_tenants.deferred import fill
 from talos_tenants.live.client import SECRET
-from talos_tenants.live.deployed import Deployed, recorded
+from talos_tenants.live.deployed import Deployed, annotation, recorded
 from talos_tenants.live.preflight import HELM_RELEASE
 from talos_tenants.manifests.api_versions import FLUX_HELM
 from talos_tenants.manifests.objects import FIELD_MANAGER, OWNER, RECORD, ObjectMaker
@@ -13,6 +13,7 @@ from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Problem, Refused, refuse
 from talos_tenants.talos.certificates import KeyPair
 from talos_tenants.trees import Tree, deep_merge, differences, dig, dotted
+from talos_tenants.views.installed import HelmReleaseView
 from talos_tenants_cli.adoption import backup
 from talos_tenants_cli.adoption.release import deployments_of, releases_of, rolling_fields
 from talos_tenants_cli.adoption.steps import ROLE, HandoverStep, find_live, kind_of, label_of
@@ -87,7 +88,8 @@ def _orphan_flux(deployed: Deployed, body: Tree) -> None:
         deployed.api.patch(body, {"spec": {"suspend": True}})
         deployed.api.patch(body, {"metadata": {"finalizers": None}})
         live = find_live(deployed, body) or {}
-        if dig(live, "metadata", "finalizers") or not dig(live, "spec", "suspend"):
+        release = HelmReleaseView(live)
+        if release.finalizers or not release.is_suspended:
             raise refuse(
                 f"something keeps resuming {label_of(body)}, and deleting it would uninstall. "
                 "Stop that, and run again."
@@ -155,10 +157,8 @@ def adoption(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
     objects = saved or _survey(deployed, cluster)
     if problems := list(_mismatches(deployed, plan)):
         raise Refused(problems)
-    if (owner := dig(deployed.get("Cluster", cluster), "metadata", "annotations", OWNER)) not in (
-        None,
-        deployed.site.stack,
-    ):
+    owner = annotation(deployed.get("Cluster", cluster), OWNER)
+    if owner not in (None, deployed.site.stack):
         raise refuse(f"the stack {owner} has already adopted {cluster}. Go on with that one.")
 
     steps = (

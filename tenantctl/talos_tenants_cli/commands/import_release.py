@@ -12,7 +12,7 @@ from talos_tenants.spec.yaml_file import CONFIG_PREFIX, YamlFile
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.adoption import stack_file
 from talos_tenants_cli.adoption.handover import adoption
-from talos_tenants_cli.adoption.way_back import way_back
+from talos_tenants_cli.adoption.undo import undo_steps
 from talos_tenants_cli.commands.new import SCHEMA_LINE
 from talos_tenants_cli.connection import connect
 from talos_tenants_cli.options import Folder, with_folder
@@ -72,7 +72,7 @@ def _hand_over(folder: Folder, stack: str, *, back: bool, act: bool) -> None:
     fleet, name = folder.open_one(stack)
     plan, deployed = fleet.plan(name), connect(fleet, name)
     try:
-        steps = (way_back if back else adoption)(deployed, plan)
+        steps = (undo_steps if back else adoption)(deployed, plan)
     except Refused as refused:
         raise Refused(fleet.locate(name, refused.problems)) from None
     for step in steps:

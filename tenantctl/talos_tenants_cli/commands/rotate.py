@@ -14,7 +14,8 @@ from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.problems import listing, refuse
 from talos_tenants.spec.stack import read_config
 from talos_tenants.spec.yaml_file import CONFIG_PREFIX, YamlFile
-from talos_tenants.trees import Tree, dig
+from talos_tenants.trees import Tree
+from talos_tenants.views.objects import ObjectView
 from talos_tenants_cli.connection import connect
 from talos_tenants_cli.options import Folder, with_folder
 from talos_tenants_cli.pulumi_cli import set_fresh_seed
@@ -45,10 +46,8 @@ def _require_reached(
             f"the last step has not reached {names}. Run `pulumi up` there, and let the roll finish."
         )
     if old.pki.stage == "issue" and new.pki.stage is None:
-        writes = dig(deployed.get("KamajiControlPlane", old.name), "metadata", "managedFields", default=[])
-        restarted = max(
-            datetime.fromisoformat(entry["time"]) for entry in writes if entry["manager"] == FIELD_MANAGER
-        )
+        plane = ObjectView(deployed.get("KamajiControlPlane", old.name) or {})
+        restarted = max(plane.writes_by(FIELD_MANAGER))
         if not renewed and datetime.now(UTC) < restarted + RENEWAL:
             raise refuse(
                 f"workers renew every 12 hours, so some may hold the old CA's certificate until "

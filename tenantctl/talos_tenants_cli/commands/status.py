@@ -22,11 +22,11 @@ from talos_tenants_cli.options import Folder, format_option, require, with_folde
 from talos_tenants_cli.progress import progress
 from talos_tenants_policy.checker import today
 
-Report = dict[str, list[PartHealth]]
+StackHealth = dict[str, list[PartHealth]]
 _TITLES = {"controlPlane": "control plane", "addons": "add-ons"}
 
 
-def _report(fleet: Fleet, stack: str, *, alone: bool) -> Report:
+def _report(fleet: Fleet, stack: str, *, alone: bool) -> StackHealth:
     notice = timedelta(seconds=fleet.platform.policy.thresholds.certificate_notice)
     try:
         plan = fleet.plan(stack)
@@ -44,11 +44,11 @@ def _report(fleet: Fleet, stack: str, *, alone: bool) -> Report:
     }
 
 
-def _parts(report: Report) -> list[PartHealth]:
+def _parts(report: StackHealth) -> list[PartHealth]:
     return [part for parts in report.values() for part in parts]
 
 
-def _tree(stack: str, report: Report) -> Branches:
+def _tree(stack: str, report: StackHealth) -> Branches:
     root = Branches(Text(stack, "bold"))
     for section, parts in report.items():
         branch = root.add(_TITLES.get(section, section)) if parts else root
@@ -60,7 +60,7 @@ def _tree(stack: str, report: Report) -> Branches:
     return root
 
 
-def _table(reports: dict[str, Report]) -> Table:
+def _table(reports: dict[str, StackHealth]) -> Table:
     table = Table("STACK", "READY", "CONTROL PLANE", "NODES", "EXPIRES", "REASON", box=None, pad_edge=False)
     for stack, report in reports.items():
         parts = _parts(report)
@@ -81,7 +81,7 @@ def _table(reports: dict[str, Report]) -> Table:
     return table
 
 
-def _as_json(stack: str, report: Report) -> Tree:
+def _as_json(stack: str, report: StackHealth) -> Tree:
     def entry(part: PartHealth) -> Tree:
         return {
             "name": part.name,
@@ -109,13 +109,13 @@ def command(folder: Folder, wanted: tuple[str, ...], watch: bool, form: str) -> 
     names = names or [name for name in fleet.sources if fleet.platform.tenants_of(name)]
     console = Console() if sys.stdout.isatty() else Console(width=240)
 
-    def read() -> dict[str, Report]:
+    def read() -> dict[str, StackHealth]:
         return {
             name: _report(fleet, name, alone=alone)
             for name in (names if watch else progress(names, "Reading"))
         }
 
-    def view(reports: dict[str, Report]) -> RenderableType:
+    def view(reports: dict[str, StackHealth]) -> RenderableType:
         return _tree(names[0], reports[names[0]]) if alone else _table(reports)
 
     if watch and form == "text" and console.is_terminal:

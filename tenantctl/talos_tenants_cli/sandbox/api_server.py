@@ -29,7 +29,7 @@ def start_etcd(processes: Processes, tools: Path, name: str, client: int, peer: 
 
 
 @dataclass(frozen=True)
-class ApiServer:
+class SandboxServer:
     folder: Path
     tools: Path
 
@@ -67,18 +67,29 @@ class ApiServer:
         etcd = f"https://127.0.0.1:{client}"
         start_etcd(self.processes, self.tools, "etcd", client, peer)
         if not self.processes.find("kube-apiserver"):
-            fixed = f"""
-                --etcd-servers={etcd} --etcd-cafile=ca.crt --etcd-certfile=tls.crt --etcd-keyfile=tls.key
-                --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port}
-                --endpoint-reconciler-type=none
-                --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv
-                --authorization-mode=Node,RBAC --disable-admission-plugins=ServiceAccount --allow-privileged
-                --service-account-key-file=tls.key --service-account-signing-key-file=tls.key
-                --service-account-issuer=https://kubernetes.default.svc
-                --service-cluster-ip-range={SERVICE_RANGE}
-                --kubelet-client-certificate=tls.crt --kubelet-client-key=tls.key
-            """
-            self.processes.start("kube-apiserver", [self.tools / "kube-apiserver", *fixed.split(), *flags])
+            fixed = [
+                f"--etcd-servers={etcd}",
+                "--etcd-cafile=ca.crt",
+                "--etcd-certfile=tls.crt",
+                "--etcd-keyfile=tls.key",
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                f"--secure-port={port}",
+                "--endpoint-reconciler-type=none",
+                "--tls-cert-file=tls.crt",
+                "--tls-private-key-file=tls.key",
+                "--token-auth-file=tokens.csv",
+                "--authorization-mode=Node,RBAC",
+                "--disable-admission-plugins=ServiceAccount",
+                "--allow-privileged",
+                "--service-account-key-file=tls.key",
+                "--service-account-signing-key-file=tls.key",
+                "--service-account-issuer=https://kubernetes.default.svc",
+                f"--service-cluster-ip-range={SERVICE_RANGE}",
+                "--kubelet-client-certificate=tls.crt",
+                "--kubelet-client-key=tls.key",
+            ]
+            self.processes.start("kube-apiserver", [self.tools / "kube-apiserver", *fixed, *flags])
         api = self.api()
         self.processes.wait(
             "kube-apiserver",

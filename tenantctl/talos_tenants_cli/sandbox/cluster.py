@@ -14,11 +14,11 @@ from talos_tenants.live.client import Api
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.problems import listing, refuse
 from talos_tenants.trees import Tree, dig
-from talos_tenants_cli.sandbox import controllers, crds, furniture, private_network, tools, webhooks
-from talos_tenants_cli.sandbox.api_server import ApiServer, start_etcd
+from talos_tenants_cli.sandbox import controllers, crds, platform_objects, private_network, tools, webhooks
+from talos_tenants_cli.sandbox.api_server import SandboxServer, start_etcd
 from talos_tenants_cli.sandbox.private_network import PrivateNetwork
 from talos_tenants_cli.sandbox.processes import Processes, free_port
-from talos_tenants_cli.sandbox.settings import FILE, Choices, Settings
+from talos_tenants_cli.sandbox.settings import FILE, Choices, SandboxSettings
 
 _STAND_INS = "stand-ins"
 _OWN_PORTS = ("webhooks", "logs", "datastore", "datastore-peer")
@@ -41,10 +41,10 @@ class Sandbox:
     def _processes(self) -> Processes:
         return Processes(self.folder)
 
-    def server(self) -> ApiServer:
+    def server(self) -> SandboxServer:
         if not (self.folder / FILE).exists():
             raise refuse(f"there is no sandbox in {self.folder}. Run `tenantctl sandbox up`.")
-        return ApiServer(self.folder, Path(json.loads((self.folder / FILE).read_text())["tools"]))
+        return SandboxServer(self.folder, Path(json.loads((self.folder / FILE).read_text())["tools"]))
 
     def up(
         self,
@@ -71,14 +71,14 @@ class Sandbox:
         )
         # With no option, a sandbox that is there starts again as it was.
         has_options = bool(crd_folder or real or tenants)
-        if not has_options and (before := Settings.read(self.folder)) and before.choices.name == name:
+        if not has_options and (before := SandboxSettings.read(self.folder)) and before.choices.name == name:
             choices, real = before.choices, before.choices.real
         earlier = self._earlier(choices)
         programs = tools.programs(say)
         tools.kubernetes_plugin(say)
         definitions = crds.definitions(profile, crd_folder)
         ports = earlier.ports if earlier else {key: free_port() for key in (*_OWN_PORTS, *real)}
-        settings = Settings(choices, str(programs), ports)
+        settings = SandboxSettings(choices, str(programs), ports)
         self._prepare_folder(settings)
 
         say("Starting etcd and kube-apiserver")
@@ -88,19 +88,19 @@ class Sandbox:
             start_etcd(self._processes, programs, "datastore", ports["datastore"], ports["datastore-peer"])
         say("Loading " + ("the real schemas" if choices.real_schemas else "permissive stand-in schemas"))
         self._load(api, settings, definitions)
-        for body in furniture.named_objects(platform, name):
+        for body in platform_objects.named_objects(platform, name):
             api.apply(body, "sandbox")
         say(
             f"Starting {f'the real {listing(real)}, and stand-ins for the rest' if real else 'the stand-ins'}"
         )
         self._start_controllers(api, settings)
-        for body in furniture.data_store(management.data_store, ports["datastore"], self.folder):
+        for body in platform_objects.data_store(management.data_store, ports["datastore"], self.folder):
             api.apply(body, "sandbox")
         # The provider deletes in the foreground, which hangs with no garbage collector.
         server.start_controllers("garbage-collector-controller,namespace-controller")
 
-    def _earlier(self, choices: Choices) -> Settings | None:
-        earlier = Settings.read(self.folder)
+    def _earlier(self, choices: Choices) -> SandboxSettings | None:
+        earlier = SandboxSettings.read(self.folder)
         if (self.folder / FILE).exists():
             if earlier is None or earlier.choices != choices:
                 plays = f"plays {earlier.choices.name}" if earlier else "is from an earlier release"
@@ -111,7 +111,7 @@ class Sandbox:
             raise refuse(f"{self.folder} holds other files. Choose an empty folder with --dir.")
         return earlier
 
-    def _prepare_folder(self, settings: Settings) -> None:
+    def _prepare_folder(self, settings: SandboxSettings) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings.write(self.folder)
         if not (self.folder / "passphrase").exists():
@@ -119,7 +119,7 @@ class Sandbox:
         (self.folder / ".gitignore").write_text("*\n")
         (self.folder / "state").mkdir(exist_ok=True)
 
-    def _load(self, api: Api, settings: Settings, definitions: list[Tree]) -> None:
+    def _load(self, api: Api, settings: SandboxSettings, definitions: list[Tree]) -> None:
         """A real controller's own CRDs win."""
 
         def is_served(name: str) -> bool:
@@ -136,7 +136,7 @@ class Sandbox:
         for name in missing:
             self._processes.wait("kube-apiserver", partial(is_served, name))
 
-    def _start_controllers(self, api: Api, settings: Settings) -> None:
+    def _start_controllers(self, api: Api, settings: SandboxSettings) -> None:
         processes, choices, folder = self._processes, settings.choices, self.folder.resolve()
         real = {name: path for name, path in choices.real.items() if name in controllers.CONTROLLERS}
         network = PrivateNetwork(folder)

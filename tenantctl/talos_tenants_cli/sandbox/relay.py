@@ -11,7 +11,7 @@ NewSocket = Callable[[], socket.socket]
 
 
 @dataclass(frozen=True)
-class Target:
+class RelayTarget:
     port: int
     network: NewSocket = socket.socket
 
@@ -26,7 +26,7 @@ def _copy(source: socket.socket, sink: socket.socket) -> None:
 
 class Relay:
     def __init__(
-        self, network: NewSocket, address: str, port: int, choose: Callable[[str], Target | None]
+        self, network: NewSocket, address: str, port: int, choose: Callable[[str], RelayTarget | None]
     ) -> None:
         """`choose` is asked for each connection, with the address that was dialled."""
         self._choose, self._listener = choose, network()

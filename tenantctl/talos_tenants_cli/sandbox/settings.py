@@ -23,7 +23,7 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Settings:
+class SandboxSettings:
     choices: Choices
     tools: str
     ports: dict[str, int]

@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 
 from talos_tenants.live.client import POD
-from talos_tenants.live.deployed import annotation
 from talos_tenants.manifests.objects import STACK
 from talos_tenants.spec.problems import listing
 from talos_tenants.spec.site import stack_label
-from talos_tenants.trees import Tree, dig
+from talos_tenants.trees import Tree
+from talos_tenants.views.installed import HelmReleaseView
+from talos_tenants.views.objects import ObjectView
+from talos_tenants.views.pods import PodView, WorkloadView
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.inventory import Node
 from talos_tenants_cli.verify.pod_status import why_not_running
 from talos_tenants_cli.verify.results import ADDONS, Check, Result, quoted
-from talos_tenants_cli.verify.target import Target, condition, is_ready
+from talos_tenants_cli.verify.target import Target
 from talos_tenants_cli.verify.tenant_api import TenantApi
 
 _WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet")
@@ -48,40 +50,27 @@ SERVES = {
 _MISSING = "the file is ahead of the cluster, or it was deleted. Run `pulumi up --refresh`."
 
 
-def _counts(workload: Tree) -> tuple[int, int]:
-    """Its ready pods, and its wanted ones."""
-    status = workload.get("status", {})
-    if workload["kind"] == "DaemonSet":
-        return status.get("numberReady", 0), status.get("desiredNumberScheduled", 0)
-    return status.get("readyReplicas", 0), dig(workload, "spec", "replicas", default=1)
+def _title(workload: ObjectView) -> str:
+    return f"{workload.kind} {workload.namespace}/{workload.name}"
 
 
-def _title(workload: Tree) -> str:
-    return f"{workload['kind']} {workload['metadata']['namespace']}/{workload['metadata']['name']}"
-
-
-def _selector(workload: Tree) -> str:
-    labels = dig(workload, "spec", "selector", "matchLabels", default={})
-    return ",".join(f"{key}={value}" for key, value in labels.items())
-
-
-def _short_of_pods(check: Check, workload: Tree, pods: list[Tree]) -> Result:
-    reason = next((why_not_running(pod) for pod in pods if not is_ready(pod)), "its pods are not being made")
-    ready, wanted = _counts(workload)
+def _short_of_pods(check: Check, workload: WorkloadView, pods: list[Tree]) -> Result:
+    unready = [pod for pod in map(PodView, pods) if not pod.is_ready]
+    reason = why_not_running(unready[0]) if unready else "its pods are not being made"
     return check.failed(
-        f"{_title(workload)} has {ready} of {wanted} pods ready", f"{reason}. Read its events and its log."
+        f"{_title(workload)} has {workload.ready} of {workload.wanted} pods ready",
+        f"{reason}. Read its events and its log.",
     )
 
 
-def _workloads(check: Check, tenant: TenantApi, workloads: list[Tree]) -> Result:
+def _workloads(check: Check, tenant: TenantApi, workloads: list[WorkloadView]) -> Result:
     for workload in workloads:
-        ready, wanted = _counts(workload)
-        if ready < wanted:
-            pods = tenant.items(POD, workload["metadata"]["namespace"], labelSelector=_selector(workload))
+        if workload.ready < workload.wanted:
+            pods = tenant.items(POD, workload.namespace, labelSelector=workload.selector)
             return _short_of_pods(check, workload, pods)
-    if running := sum(_counts(workload)[0] for workload in workloads):
+    if running := sum(workload.ready for workload in workloads):
         return check.passed(f"ready pods: {running}")
-    if all(workload["kind"] == "DaemonSet" for workload in workloads):
+    if all(workload.kind == "DaemonSet" for workload in workloads):
         return check.does_not_apply("no node is one that it runs on")
     return check.failed(
         f"scaled to zero: {listing(map(_title, workloads))}", "someone has scaled it down. Scale it up."
@@ -103,25 +92,28 @@ def _api_fault(check: Check, tenant: TenantApi, name: str) -> Result | None:
     return None
 
 
-def _release(name: str, release: Tree | None, tenant: TenantApi, workloads: list[Tree]) -> Result:
+def _helm_owner(workload: WorkloadView) -> tuple[str | None, str | None]:
+    marks = workload.annotations
+    return marks.get("meta.helm.sh/release-name"), marks.get("meta.helm.sh/release-namespace")
+
+
+def _release(
+    name: str, release: HelmReleaseView | None, tenant: TenantApi, workloads: list[WorkloadView]
+) -> Result:
     check = ADDONS.of(name)
     if release is None:
         return check.failed("its HelmRelease is missing", _MISSING)
-    if not is_ready(release):
-        reason = condition(release, "Ready").get("message") or "Flux has not acted on it"
+    if not release.is_ready:
+        ready = release.condition("Ready")
+        reason = (ready and ready.message) or "Flux has not acted on it"
         return check.failed("its HelmRelease is not ready", f"{quoted(reason)}. See `tenantctl status`.")
-    if dig(release, "status", "observedGeneration") != release["metadata"]["generation"]:
+    if not release.is_observed:
         return check.failed(
             "its HelmRelease has a change that is not installed",
             "Flux is still at work, is down, or has the release suspended. Look at helm-controller.",
         )
-    owner = (release["spec"].get("releaseName"), release["spec"].get("targetNamespace"))
-    own = [
-        item
-        for item in workloads
-        if (annotation(item, "meta.helm.sh/release-name"), annotation(item, "meta.helm.sh/release-namespace"))
-        == owner
-    ]
+    owner = (release.release_name, release.target_namespace)
+    own = [item for item in workloads if _helm_owner(item) == owner]
     if name in RUN_PODS and not own:
         return check.failed(
             "it is installed, but has no workload in the cluster",
@@ -133,13 +125,12 @@ def _release(name: str, release: Tree | None, tenant: TenantApi, workloads: list
     return result
 
 
-def _controller(target: Target, name: str, deployment: Tree | None) -> Result:
+def _controller(target: Target, name: str, deployment: WorkloadView | None) -> Result:
     check = ADDONS.of(name)
     if deployment is None:
         return check.failed("its Deployment beside the control plane is missing", _MISSING)
-    ready, wanted = _counts(deployment)
-    if ready < max(wanted, 1):
-        return _short_of_pods(check, deployment, target.deployed.items(POD, _selector(deployment)))
+    if deployment.ready < max(deployment.wanted, 1):
+        return _short_of_pods(check, deployment, target.deployed.items(POD, deployment.selector))
     return check.passed("it runs beside the control plane")
 
 
@@ -148,17 +139,17 @@ def _daemon_set(planned: Tree, tenant: TenantApi) -> Result:
     found = tenant.get(("apps/v1", "DaemonSet"), planned["metadata"]["namespace"], name)
     if found is None:
         return ADDONS.of(name).failed(
-            f"the {_title(planned)} is missing",
+            f"the {_title(ObjectView(planned))} is missing",
             "the ClusterResourceSet has not been applied, or it was deleted since. Read that set's status.",
         )
-    return _workloads(ADDONS.of(name), tenant, [found])
+    return _workloads(ADDONS.of(name), tenant, [WorkloadView(found)])
 
 
 def check_addons(target: Target, tenant: TenantApi, nodes: list[Node]) -> Iterator[Result]:
     for name, deployment in target.controllers.items():
-        stack = dig(deployment, "metadata", "labels", STACK)
+        stack = ObjectView(deployment or {}).labels.get(STACK)
         if target.owns_cluster or stack in (None, stack_label(target.plan.site.stack)):
-            yield _controller(target, name, deployment)
+            yield _controller(target, name, WorkloadView.of(deployment))
     if target.plan.cluster is None:
         yield ADDONS.does_not_apply(target.not_ours)
         return
@@ -171,7 +162,10 @@ def check_addons(target: Target, tenant: TenantApi, nodes: list[Node]) -> Iterat
     else:
         by_helm = "app.kubernetes.io/managed-by=Helm"
         found = [
-            item for kind in _WORKLOADS for item in tenant.items(("apps/v1", kind), labelSelector=by_helm)
+            WorkloadView(item)
+            for kind in _WORKLOADS
+            for item in tenant.items(("apps/v1", kind), labelSelector=by_helm)
         ]
-        yield from (_release(name, release, tenant, found) for name, release in target.releases.items())
+        for name, release in target.releases.items():
+            yield _release(name, HelmReleaseView.of(release), tenant, found)
         yield from (_daemon_set(body, tenant) for body in daemon_sets)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import yaml
 
 from talos_tenants.live.client import SECRET, ApiError, secret_data
+from talos_tenants.manifests.gateway import API_SERVER_PORT
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY
 from talos_tenants.trees import Tree
 from talos_tenants.views.objects import ObjectView
@@ -15,7 +16,6 @@ from talos_tenants_cli.verify.results import API, ENDPOINT, Result, quoted
 from talos_tenants_cli.verify.target import Target, balancer_addresses
 from talos_tenants_cli.verify.tenant_api import TenantApi
 
-_API_PORT = 6443
 _NOT_PUBLIC = ENDPOINT.does_not_apply("a clusterIP endpoint has no public way in")
 _WAY_IN = {
     "ingress": "the name does not lead to the ingress controller, or that does not pass TLS through. "
@@ -28,7 +28,7 @@ _WAY_IN = {
 
 
 @dataclass(frozen=True)
-class Access:
+class ApiAccess:
     tenant: TenantApi | None
     """None where no way led in."""
     results: list[Result]
@@ -114,7 +114,7 @@ def _through_management(target: Target, kubeconfig: Tree, held: ExitStack) -> Te
     fault = "no pod of the control plane runs"
     try:
         for pod in target.control_plane_pods():
-            port = held.enter_context(port_forward(target.deployed.api, pod, _API_PORT))
+            port = held.enter_context(port_forward(target.deployed.api, pod, API_SERVER_PORT))
             try:
                 # Kamaji puts the loopback address into every API server's certificate.
                 return _connect(f"https://{LOOPBACK}:{port}", kubeconfig, held, use_proxy=False)
@@ -129,7 +129,7 @@ def _through_management(target: Target, kubeconfig: Tree, held: ExitStack) -> Te
     return API.failed(fault, _control_plane_cause(target))
 
 
-def _enter(target: Target, tenant: TenantApi, way: str, endpoint: Result) -> Access:
+def _enter(target: Target, tenant: TenantApi, way: str, endpoint: Result) -> ApiAccess:
     wanted = target.record.kubernetes_version
     try:
         tenant.send("GET", "/readyz")
@@ -139,17 +139,17 @@ def _enter(target: Target, tenant: TenantApi, way: str, endpoint: Result) -> Acc
     except RequestFailed as error:
         if error.status in (401, 403):
             cause = "the kubeconfig has expired, or is of an earlier CA. Check Kamaji, which renews it."
-            return Access(None, [endpoint, API.failed(f"it refuses the admin kubeconfig: {error}", cause)])
+            return ApiAccess(None, [endpoint, API.failed(f"it refuses the admin kubeconfig: {error}", cause)])
         result = API.failed(f"it is not ready, {way}: {error}", _control_plane_cause(target))
     else:
         result = API.passed(f"{wanted} is ready, {way}")
         if running != wanted:
             cause = "an upgrade is under way, or Kamaji has refused it. See `tenantctl status`."
             result = API.failed(f"it runs {quoted(running)}, not {wanted}", cause)
-    return Access(tenant, [endpoint, result])
+    return ApiAccess(tenant, [endpoint, result])
 
 
-def reach(target: Target, server: str | None, held: ExitStack) -> Access:
+def reach(target: Target, server: str | None, held: ExitStack) -> ApiAccess:
     """`held` keeps connections and forwarded ports open."""
     kubeconfig = _admin_kubeconfig(target)
     if kubeconfig is None:
@@ -157,7 +157,7 @@ def reach(target: Target, server: str | None, held: ExitStack) -> Access:
             f"the Secret {target.record.name}-admin-kubeconfig is missing, or holds no usable kubeconfig",
             "Kamaji has not made the control plane yet. See `tenantctl status`.",
         )
-        return Access(None, [ENDPOINT.not_checked("there is no kubeconfig to try it with"), missing])
+        return ApiAccess(None, [ENDPOINT.not_checked("there is no kubeconfig to try it with"), missing])
 
     if server:
         is_private = target.record.endpoint_type == "clusterIP"
@@ -166,7 +166,9 @@ def reach(target: Target, server: str | None, held: ExitStack) -> Access:
             given = _connect(server, kubeconfig, held)
         except RequestFailed as error:
             cause = "--server leads elsewhere, or is not named by the API server's certificate. Check it."
-            return Access(None, [endpoint, API.failed(f"{server} does not lead to the API: {error}", cause)])
+            return ApiAccess(
+                None, [endpoint, API.failed(f"{server} does not lead to the API: {error}", cause)]
+            )
         return _enter(target, given, f"at {server}", endpoint)
 
     tenant, endpoint = _through_endpoint(target, kubeconfig, held)
@@ -177,4 +179,4 @@ def reach(target: Target, server: str | None, held: ExitStack) -> Access:
         return _enter(target, inside, "by a port-forward to its pod", endpoint)
     if endpoint.state == inside.state == "failed":
         endpoint = ENDPOINT.failed(endpoint.detail, "the API server itself is down. Mend that first.")
-    return Access(None, [endpoint, inside])
+    return ApiAccess(None, [endpoint, inside])

@@ -3,33 +3,31 @@
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from talos_tenants.backends.cloud import group_name
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.manifests.objects import CAPI_CLUSTER, CAPI_DEPLOYMENT, EXTERNAL
 from talos_tenants.records import PoolRecord
-from talos_tenants.trees import Tree, dig
-from talos_tenants_cli.verify.target import Target, is_ready
+from talos_tenants.views.cluster_api import MachineView
+from talos_tenants.views.core import NodeView
+from talos_tenants_cli.verify.target import Target
 from talos_tenants_cli.verify.tenant_api import TenantApi
 
 HOME_SITE = "management cluster"
 _KILO_LOCATION = "kilo.squat.ai/location"
-# Other clouds put the pool's group into a node's name or provider id.
-_NAMELESS = {"cloud-talos-aws": "aws://"}
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    body: Tree
+    view: NodeView
     pools: list[PoolRecord]
     """Those that it can belong to. That is one, unless it is a stranger or its cloud does not say."""
-    machine: Tree | None
+    machine: MachineView | None
     site: str
     is_own: bool
     """Whether the stack answers for it."""
 
     @property
     def name(self) -> str:
-        return str(self.body["metadata"]["name"])
+        return self.view.name
 
     @property
     def is_vm(self) -> bool:
@@ -38,26 +36,21 @@ class Node:
     @property
     def takes_pods(self) -> bool:
         """Taints do not count, since probes tolerate them. A cordon does: the node is being emptied."""
-        return is_ready(self.body) and not dig(self.body, "spec", "unschedulable")
+        return self.view.is_ready and not self.view.is_cordoned
 
 
-def _external_pools(target: Target, node: Tree) -> list[PoolRecord]:
+def _external_pools(target: Target, node: NodeView) -> list[PoolRecord]:
     pools = [pool for pool in target.pools if backend_of(pool.backend).external]
-    provider_id = dig(node, "spec", "providerID", default="")
     for pool in pools:
-        group = group_name(target.record.namespace, pool.cluster, pool.name)
-        is_its_host = provider_id.startswith(f"metal://{pool.cluster}-{pool.name}/")
-        if is_its_host or group in provider_id or node["metadata"]["name"].startswith(group):
+        if backend_of(pool.backend).names_node(pool, target.record.namespace, node):
             return [pool]
-    if not dig(node, "metadata", "labels", EXTERNAL):
+    if not node.labels.get(EXTERNAL):
         return []
-    location = dig(node, "metadata", "annotations", _KILO_LOCATION)
+    location = node.annotations.get(_KILO_LOCATION)
     return [
         pool
         for pool in pools
-        if pool.backend in _NAMELESS
-        and provider_id.startswith(_NAMELESS[pool.backend])
-        and location in (None, pool.location)
+        if backend_of(pool.backend).may_have_made(node) and location in (None, pool.location)
     ]
 
 
@@ -70,19 +63,17 @@ def _site(target: Target, pools: list[PoolRecord]) -> str:
 
 
 def read_nodes(target: Target, tenant: TenantApi) -> list[Node]:
-    machines = {
-        dig(machine, "status", "nodeRef", "name", default=machine["metadata"]["name"]): machine
-        for machine in target.deployed.items("Machine", f"{CAPI_CLUSTER}={target.record.name}")
-    }
+    found = map(MachineView, target.deployed.items("Machine", f"{CAPI_CLUSTER}={target.record.name}"))
+    machines = {machine.node_name: machine for machine in found}
     nodes, own_pools = [], target.own_pools
-    for body in tenant.items(("v1", "Node")):
-        if machine := machines.get(body["metadata"]["name"]):
-            deployment = dig(machine, "metadata", "labels", CAPI_DEPLOYMENT)
+    for view in map(NodeView, tenant.items(("v1", "Node"))):
+        if machine := machines.get(view.name):
+            deployment = machine.labels.get(CAPI_DEPLOYMENT)
             pools = [pool for pool in target.pools if f"{pool.cluster}-{pool.name}" == deployment]
         else:
-            pools = _external_pools(target, body)
+            pools = _external_pools(target, view)
         is_own = target.owns_cluster or any(pool in own_pools for pool in pools)
-        nodes.append(Node(body, pools, machine, HOME_SITE if machine else _site(target, pools), is_own))
+        nodes.append(Node(view, pools, machine, HOME_SITE if machine else _site(target, pools), is_own))
     return nodes
 
 

@@ -2,7 +2,7 @@
 
 from talos_tenants.live.client import POD
 from talos_tenants.spec.problems import listing
-from talos_tenants.trees import dig
+from talos_tenants.views.pods import PodView
 from talos_tenants_cli.verify import probe_objects
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.inventory import Node
@@ -60,13 +60,11 @@ def check_exec(bench: Bench) -> tuple[Result, list[Probe]]:
 def check_logs_read_only(tenant: TenantApi, nodes: list[Node]) -> list[Result]:
     """Asks for one byte of a system pod's log on each node, and drops it."""
     running = tenant.items(POD, "kube-system", fieldSelector="status.phase=Running")
-    pods = {dig(pod, "spec", "nodeName"): pod for pod in running}
+    pods = {pod.node_name: pod for pod in map(PodView, running)}
 
     def fault_of(node: str) -> str | None:
         try:
-            tenant.log(
-                "kube-system", pods[node]["metadata"]["name"], pods[node]["spec"]["containers"][0]["name"], 1
-            )
+            tenant.log("kube-system", pods[node].name, next(iter(pods[node].arguments)), 1)
         except RequestFailed as error:
             return str(error)
         return None

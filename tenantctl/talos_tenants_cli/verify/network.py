@@ -12,7 +12,7 @@ from talos_tenants_cli.verify.probes import Bench, Probe, node_names
 from talos_tenants_cli.verify.results import DNS, POD_TRAFFIC, SERVICES, SITE_TRAFFIC, Check, Result
 from talos_tenants_cli.verify.waiting import lasting_faults
 
-Path = tuple[Probe, Probe]
+ProbePair = tuple[Probe, Probe]
 """A client and a server."""
 
 _API_NAME = "kubernetes.default.svc.cluster.local"
@@ -29,11 +29,11 @@ _NO_MESH = "no mesh joins the sites. Route the nodes' addresses to each other, o
 _MTU = "the path drops large packets. Lower MTU in addons.cilium.values."
 
 
-def _judge(bench: Bench, check: Check, paths: list[Path], cause: str) -> Result:
-    def small(path: Path) -> str | None:
+def _judge(bench: Bench, check: Check, paths: list[ProbePair], cause: str) -> Result:
+    def small(path: ProbePair) -> str | None:
         return bench.fault(path[0], probe_objects.fetch(path[1].address, "word"), [path[1].word])
 
-    def large(path: Path) -> str | None:
+    def large(path: ProbePair) -> str | None:
         return bench.fault(path[0], probe_objects.fetch(path[1].address, "large"))
 
     if not paths:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 
+from talos_tenants.backends.cluster_api import ClusterApiBackend
 from talos_tenants.backends.registry import backend_of
-from talos_tenants.manifests.api_versions import KUBEVIRT_PROVIDER
 from talos_tenants.manifests.objects import CAPI_DEPLOYMENT
 from talos_tenants.records import PoolRecord
 from talos_tenants.spec.problems import listing
-from talos_tenants.trees import dig
-from talos_tenants.views.cluster_api import MachineView
+from talos_tenants.views.cluster_api import MachineGroupView, MachineView
 from talos_tenants.views.objects import first_reason
 from talos_tenants_cli.verify.inventory import Node
 from talos_tenants_cli.verify.results import NODES, VERSIONS, Result, quoted
-from talos_tenants_cli.verify.target import Target, condition, is_leaving, is_ready
+from talos_tenants_cli.verify.target import Target
 
 _STRANGERS = "no pool"
 _BEHIND = {
@@ -23,11 +22,11 @@ _BEHIND = {
 
 
 def _not_ready(subject: str, nodes: list[Node]) -> Result:
-    state = condition(nodes[0].body, "Ready")
-    message = quoted(state.get("message", "it has reported nothing"))
+    state = nodes[0].view.condition("Ready")
+    message = quoted((state and state.message) or "it has reported nothing")
     if "network" in message.lower():
         cause = "the CNI is not running there. Look at the add-on cilium, or at the tenant's own CNI."
-    elif state.get("status") == "False":
+    elif state and state.status == "False":
         cause = "the kubelet reports a fault. Read its log with talosctl."
     else:
         cause = "the machine is down, or cannot reach the API. Look at its console."
@@ -35,13 +34,15 @@ def _not_ready(subject: str, nodes: list[Node]) -> Result:
 
 
 def _why_missing(target: Target, pool: PoolRecord) -> str:
-    if backend_of(pool.backend).external:
+    backend = backend_of(pool.backend)
+    if backend.external:
         return (
             "its machines have not booted, or cannot reach ports 6443 and 50001 of the endpoint. "
             "Look at their consoles, and at the autoscaler's log."
         )
     own = f"{CAPI_DEPLOYMENT}={pool.cluster}-{pool.name}"
-    kinds = ((KUBEVIRT_PROVIDER, "KubevirtMachine"), target.deployed.kind("Machine"))
+    kinds = [backend.machine_kind] if isinstance(backend, ClusterApiBackend) else []
+    kinds.append(target.deployed.kind("Machine"))
     reason = first_reason(*(MachineView(item) for kind in kinds for item in target.deployed.items(kind, own)))
     return f"{quoted(reason or 'a VM has not booted, or has not joined')}. See `tenantctl status`."
 
@@ -49,15 +50,17 @@ def _why_missing(target: Target, pool: PoolRecord) -> str:
 def _presence(target: Target, pool: PoolRecord, nodes: list[Node]) -> Result:
     check, wanted = NODES.of(pool.name), pool.min_nodes
     if not backend_of(pool.backend).external:
-        machines = target.deployed.get("MachineDeployment", f"{pool.cluster}-{pool.name}")
+        machines = MachineGroupView.of(
+            target.deployed.get("MachineDeployment", f"{pool.cluster}-{pool.name}")
+        )
         if machines is None:
             return check.failed(
                 "its MachineDeployment is missing", "it was deleted. Run `pulumi up --refresh`."
             )
-        if is_leaving(machines):
+        if machines.is_being_deleted:
             return check.failed("it is being removed", _why_missing(target, pool))
-        wanted = dig(machines, "spec", "replicas", default=wanted)
-    if unready := [node for node in nodes if not is_ready(node.body)]:
+        wanted = machines.wanted if machines.has_count else wanted
+    if unready := [node for node in nodes if not node.view.is_ready]:
         return _not_ready(pool.name, unready)
     if len(nodes) < wanted:
         return check.failed(f"{len(nodes)} of {wanted} nodes have joined", _why_missing(target, pool))
@@ -69,13 +72,12 @@ def _presence(target: Target, pool: PoolRecord, nodes: list[Node]) -> Result:
 
 
 def _versions_of(node: Node) -> tuple[str, str]:
-    info = dig(node.body, "status", "nodeInfo", default={})
-    return info.get("kubeletVersion") or "an unknown kubelet", info.get("osImage") or "an unknown system"
+    return node.view.kubelet_version or "an unknown kubelet", node.view.system or "an unknown system"
 
 
 def _is_kubeadm(node: Node) -> bool:
     """An adopted pool may be pinned to machines that are not Talos."""
-    return bool(dig(node.machine, "spec", "bootstrap", "configRef", "kind") == "KubeadmConfig")
+    return node.machine is not None and node.machine.config_kind == "KubeadmConfig"
 
 
 def _runs(node: Node, pool: PoolRecord) -> bool:
@@ -104,7 +106,7 @@ def _versions(pool: PoolRecord, nodes: list[Node]) -> Result:
 
 def _staying(nodes: list[Node]) -> list[Node]:
     """Without those that a roll or a scale-down is removing."""
-    return [node for node in nodes if not (node.machine and is_leaving(node.machine))]
+    return [node for node in nodes if not (node.machine and node.machine.is_being_deleted)]
 
 
 def check_nodes(target: Target, nodes: list[Node]) -> Iterator[Result]:
@@ -116,7 +118,7 @@ def check_nodes(target: Target, nodes: list[Node]) -> Iterator[Result]:
             "it is not deployed", "the file is ahead of the cluster. Run `pulumi up`."
         )
     strangers = [node for node in nodes if node.is_own and not node.pools]
-    if unready := [node for node in strangers if not is_ready(node.body)]:
+    if unready := [node for node in strangers if not node.view.is_ready]:
         yield NODES.of(_STRANGERS).failed(
             f"not ready: {listing(node.name for node in unready)}",
             "they are left from a removed pool, or were joined by hand. Delete the Nodes that are gone.",

@@ -1,42 +1,34 @@
 """Why a pod does not run, from its status and its events."""
 
-from talos_tenants.trees import Tree, dig
+from talos_tenants.views.objects import Condition
+from talos_tenants.views.pods import ContainerState, PodView
 from talos_tenants_cli.verify.results import quoted
-from talos_tenants_cli.verify.target import condition
 from talos_tenants_cli.verify.tenant_api import TenantApi
 
 _HOPELESS = ("ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
 
 
-def _container_states(pod: Tree) -> list[Tree]:
+def _container_states(pod: PodView) -> list[ContainerState]:
     """Of those that wait, or have ended badly."""
-    status = pod.get("status", {})
-    containers = [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
-    states = [dig(item, "state", "waiting") or dig(item, "state", "terminated") for item in containers]
-    return [state for state in states if state and state.get("exitCode") != 0]
+    states = [container.waiting or container.ended for container in (*pod.init_containers, *pod.containers)]
+    return [state for state in states if state and state.exit_code != 0]
 
 
-def is_hopeless(pod: Tree) -> bool:
+def is_hopeless(pod: PodView) -> bool:
     """Whether waiting longer would be in vain."""
-    reasons = [state.get("reason") for state in _container_states(pod)]
-    return dig(pod, "status", "phase") == "Failed" or any(reason in _HOPELESS for reason in reasons)
+    return pod.phase == "Failed" or any(state.reason in _HOPELESS for state in _container_states(pod))
 
 
-def why_not_running(pod: Tree) -> str:
-    placing = condition(pod, "PodScheduled")
-    for state in [
-        *_container_states(pod),
-        placing if placing.get("status") == "False" else pod.get("status"),
-    ]:
-        if state and state.get("reason"):
-            return quoted(": ".join(filter(None, [state["reason"], state.get("message")])))
-    if not dig(pod, "spec", "nodeName"):
+def why_not_running(pod: PodView) -> str:
+    placing = pod.condition("PodScheduled")
+    sources: list[ContainerState | Condition | PodView] = [*_container_states(pod)]
+    sources.append(placing if placing and placing.status == "False" else pod)
+    for source in sources:
+        if source.reason:
+            return quoted(": ".join(filter(None, [source.reason, source.message])))
+    if not pod.node_name:
         return "no scheduler has placed it"
-    return (
-        "it runs, and is not ready"
-        if dig(pod, "status", "phase") == "Running"
-        else "no kubelet has started it"
-    )
+    return "it runs, and is not ready" if pod.phase == "Running" else "no kubelet has started it"
 
 
 def last_warning(tenant: TenantApi, namespace: str, name: str) -> str | None:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from talos_tenants.live.client import POD
 from talos_tenants.manifests import sources
 from talos_tenants.spec.problems import listing
-from talos_tenants.trees import Tree, dig
+from talos_tenants.views.pods import PodView
 from talos_tenants_cli.verify import probe_objects
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.inventory import Node
 from talos_tenants_cli.verify.options import Options
 from talos_tenants_cli.verify.pod_status import is_hopeless, last_warning, why_not_running
 from talos_tenants_cli.verify.results import PODS, Result
-from talos_tenants_cli.verify.target import Target, is_ready
+from talos_tenants_cli.verify.target import Target
 from talos_tenants_cli.verify.tenant_api import CommandFailed, TenantApi
 from talos_tenants_cli.verify.waiting import attempts
 
@@ -74,7 +74,7 @@ def node_names(probes: Iterable[Probe]) -> str:
     return listing(probe.node.name for probe in probes)
 
 
-def _failure(tenant: TenantApi, namespace: str, stuck: dict[str, Node], pods: dict[str, Tree]) -> Result:
+def _failure(tenant: TenantApi, namespace: str, stuck: dict[str, Node], pods: dict[str, PodView]) -> Result:
     name = next(iter(stuck))
     reason = why_not_running(pods[name]) if name in pods else "something deleted it"
     if reason.startswith("ContainerCreating"):
@@ -93,20 +93,20 @@ def start_probes(
     for name, node in wanted.items():
         tenant.create(probe_objects.server(namespace, name, node.name, image, words[name], on_vm=node.is_vm))
 
-    def is_up(pod: Tree) -> bool:
-        return is_ready(pod) and bool(dig(pod, "status", "podIP"))
+    def is_up(pod: PodView) -> bool:
+        return pod.is_ready and bool(pod.address)
 
-    def has_no_room(pod: Tree) -> bool:
+    def has_no_room(pod: PodView) -> bool:
         return _NODE_IS_FULL in why_not_running(pod)
 
-    pods: dict[str, Tree] = {}
+    pods: dict[str, PodView] = {}
     for _ in attempts(options.timeout):
         listed = tenant.items(POD, namespace)
-        pods = {pod["metadata"]["name"]: pod for pod in listed if pod["metadata"]["name"] in wanted}
+        pods = {pod.name: pod for pod in map(PodView, listed) if pod.name in wanted}
         if all(is_up(pod) or is_hopeless(pod) or has_no_room(pod) for pod in pods.values()):
             break
     running = {name: pod for name, pod in pods.items() if is_up(pod)}
-    probes = [Probe(name, wanted[name], words[name], pod["status"]["podIP"]) for name, pod in running.items()]
+    probes = [Probe(name, wanted[name], words[name], pod.address) for name, pod in running.items()]
     full = [name for name, pod in pods.items() if has_no_room(pod)]
     stuck = {name: node for name, node in wanted.items() if name not in running and name not in full}
     results = [_failure(tenant, namespace, stuck, pods)] if stuck else []

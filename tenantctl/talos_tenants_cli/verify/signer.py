@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from talos_tenants.live.client import SECRET, secret_data
 from talos_tenants.manifests.control_plane import TRUSTD_PORT, join_record_name
-from talos_tenants.trees import dig
+from talos_tenants.views.core import ServiceView
 from talos_tenants_cli.verify.answers import REQUEST_SECONDS, RequestFailed
 from talos_tenants_cli.verify.port_forward import LOOPBACK, port_forward
 from talos_tenants_cli.verify.results import SIGNER, Check, Result, quoted
@@ -83,7 +83,7 @@ def check_signer(target: Target) -> Iterator[Result]:
             f"the last `pulumi up` of {record.stack} did not finish. Run it again.",
         )
         return
-    if TRUSTD_PORT not in [port["port"] for port in dig(target.service, "spec", "ports", default=[])]:
+    if TRUSTD_PORT not in ServiceView(target.service or {}).ports:
         yield SIGNER.failed(
             f"the Service {record.name} has no port {TRUSTD_PORT}",
             "Kamaji's control plane provider has dropped additionalServicePorts. Run `tenantctl doctor`.",

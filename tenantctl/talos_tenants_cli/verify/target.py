@@ -10,7 +10,9 @@ from talos_tenants.manifests.objects import CLUSTER
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.records import ClusterRecord, PoolRecord
 from talos_tenants.spec.problems import refuse
-from talos_tenants.trees import Tree, dig
+from talos_tenants.trees import Tree
+from talos_tenants.views.core import ServiceView
+from talos_tenants.views.pods import PodView
 
 
 @dataclass(frozen=True)
@@ -52,26 +54,13 @@ class Target:
 
     def control_plane_pods(self) -> list[Tree]:
         """Those that run, ready ones first."""
-        pods = self.deployed.items(POD, f"{KAMAJI_NAME}={self.record.name}")
-        running = [pod for pod in pods if dig(pod, "status", "phase") == "Running" and not is_leaving(pod)]
-        return sorted(running, key=lambda pod: not is_ready(pod))
+        pods = map(PodView, self.deployed.items(POD, f"{KAMAJI_NAME}={self.record.name}"))
+        running = [pod for pod in pods if pod.phase == "Running" and not pod.is_being_deleted]
+        return [pod.body for pod in sorted(running, key=lambda pod: not pod.is_ready)]
 
 
 def balancer_addresses(service: Tree | None) -> list[str]:
-    entries = dig(service, "status", "loadBalancer", "ingress", default=[])
-    return [address for entry in entries if (address := entry.get("ip") or entry.get("hostname"))]
-
-
-def condition(body: Tree, name: str) -> Tree:
-    return next((item for item in dig(body, "status", "conditions", default=[]) if item["type"] == name), {})
-
-
-def is_ready(body: Tree) -> bool:
-    return condition(body, "Ready").get("status") == "True"
-
-
-def is_leaving(body: Tree) -> bool:
-    return bool(dig(body, "metadata", "deletionTimestamp"))
+    return ServiceView(service or {}).balancer_addresses
 
 
 def read_target(deployed: Deployed, plan: StackPlan) -> Target:

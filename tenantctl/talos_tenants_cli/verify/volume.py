@@ -5,7 +5,8 @@ import secrets
 from talos_tenants.live.client import POD
 from talos_tenants.live.deployed import annotation
 from talos_tenants.manifests.csi import DRIVER
-from talos_tenants.trees import Tree, dig
+from talos_tenants.views.core import VolumeView
+from talos_tenants.views.pods import PodView
 from talos_tenants_cli.verify import probe_objects
 from talos_tenants_cli.verify.pod_status import is_hopeless, last_warning, why_not_running
 from talos_tenants_cli.verify.probes import Bench, Probe, probe_image
@@ -27,30 +28,28 @@ def _storage_class(bench: Bench) -> str | None:
     return str(classes[0]["metadata"]["name"]) if classes else None
 
 
-def _run_to_end(bench: Bench, name: str, node: str, script: str, word: str) -> Tree:
+def _run_to_end(bench: Bench, name: str, node: str, script: str, word: str) -> PodView:
     volume = {"persistentVolumeClaim": {"claimName": _CLAIM}}
     body = probe_objects.pod(bench.namespace, name, node, probe_image(bench.target), script, word, volume)
-    pod = bench.tenant.create(body)
+    pod = PodView(bench.tenant.create(body))
     for _ in attempts(bench.options.timeout):
-        pod = bench.tenant.get(POD, bench.namespace, name) or pod
-        if dig(pod, "status", "phase") == "Succeeded" or is_hopeless(pod):
+        pod = PodView.of(bench.tenant.get(POD, bench.namespace, name)) or pod
+        if pod.phase == "Succeeded" or is_hopeless(pod):
             break
     return pod
 
 
-def _failure(bench: Bench, storage_class: str, pod: Tree) -> Result:
-    tenant, name = bench.tenant, pod["metadata"]["name"]
-    if (
-        dig(tenant.get(("v1", "PersistentVolumeClaim"), bench.namespace, _CLAIM), "status", "phase")
-        != "Bound"
-    ):
+def _failure(bench: Bench, storage_class: str, pod: PodView) -> Result:
+    tenant, name = bench.tenant, pod.name
+    claim = VolumeView(tenant.get(("v1", "PersistentVolumeClaim"), bench.namespace, _CLAIM) or {})
+    if not claim.is_bound:
         reason = last_warning(tenant, bench.namespace, _CLAIM) or "no provisioner has answered"
         return VOLUME.failed(
             f"a claim of the class {storage_class} gets no volume ({reason})",
             f"{CONTROLLER} is down, or the management cluster's storage class is missing or full. "
             "Read its log, and look at the DataVolumes beside the control plane.",
         )
-    if dig(pod, "status", "phase") == "Failed":
+    if pod.phase == "Failed":
         return VOLUME.failed(
             f"the {name} fails ({why_not_running(pod)})",
             "the disk is read-only, or does not keep its data. Check the management cluster's storage.",
@@ -75,6 +74,6 @@ def check_volume(bench: Bench, probe: Probe) -> list[Result]:
     word = secrets.token_hex(8)
     for name, script in (("writer", probe_objects.WRITE), ("reader", probe_objects.READ)):
         pod = _run_to_end(bench, name, probe.node.name, script, word)
-        if dig(pod, "status", "phase") != "Succeeded":
+        if pod.phase != "Succeeded":
             return [_failure(bench, storage_class, pod)]
     return [VOLUME.passed(f"a volume of the class {storage_class} keeps data from one pod to the next")]

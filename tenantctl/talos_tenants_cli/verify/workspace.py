@@ -9,10 +9,11 @@ from talos_tenants.live.client import NAMESPACE, Api
 from talos_tenants.live.deployed import annotation
 from talos_tenants.manifests.objects import bare
 from talos_tenants.spec.problems import listing
-from talos_tenants.trees import Tree, dig
+from talos_tenants.trees import Tree
+from talos_tenants.views.core import VolumeView
+from talos_tenants.views.objects import ObjectView
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.results import CLEANUP, Result, quoted
-from talos_tenants_cli.verify.target import is_leaving
 from talos_tenants_cli.verify.tenant_api import TenantApi
 from talos_tenants_cli.verify.waiting import attempts
 
@@ -30,7 +31,9 @@ def remove_abandoned(tenant: TenantApi, say: Callable[[str], None]) -> list[str]
     def others() -> dict[str, Tree]:
         found = {item["metadata"]["name"]: item for item in tenant.items(NAMESPACE, labelSelector=LABEL)}
         return {
-            name: item for name, item in found.items() if name.startswith(PREFIX) and not is_leaving(item)
+            name: item
+            for name, item in found.items()
+            if name.startswith(PREFIX) and not ObjectView(item).is_being_deleted
         }
 
     if not (silent := others()):
@@ -95,14 +98,14 @@ class Workspace:
     def _remains(self, name: str) -> tuple[str, str] | None:
         """What is left of a run, and the likely cause."""
         if namespace := self.tenant.get(NAMESPACE, None, name):
-            conditions = dig(namespace, "status", "conditions", default=[])
-            held = "; ".join(item.get("message", "") for item in conditions if item["status"] == "True")
+            conditions = ObjectView(namespace).conditions
+            held = "; ".join(item.message for item in conditions if item.is_true)
             cause = quoted(held) or "the controller manager is not emptying it"
             return f"the namespace {name}", f"{cause}. It goes by itself once that is mended."
-        for volume in self.tenant.items(("v1", "PersistentVolume")):
-            if dig(volume, "spec", "claimRef", "namespace") == name:
+        for volume in map(VolumeView, self.tenant.items(("v1", "PersistentVolume"))):
+            if volume.claiming_namespace == name:
                 cause = "the CSI controller has not deleted its disk. Read the log of kcsi-controller."
-                return f"the PersistentVolume {volume['metadata']['name']}", cause
+                return f"the PersistentVolume {volume.name}", cause
         return None
 
     def remove(self, abandoned: list[str], seconds: float) -> Result:

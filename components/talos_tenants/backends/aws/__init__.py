@@ -21,6 +21,7 @@ from talos_tenants.spec.fields import REQUIRED, Token, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.units import format_bytes
 from talos_tenants.talos import versions
+from talos_tenants.views.core import NodeView
 
 _HINT = "k8s.io/cluster-autoscaler/node-template"
 
@@ -59,6 +60,9 @@ class Aws(CloudBackend[AwsSettings]):
         if self.is_autoscaled(pool) and versions.minor(pool.cluster.kubernetes_version) < 33:
             message = "before 1.33 the AWS autoscaler fails on other nodes. Upgrade first, or use replicas."
             yield pool.problem("autoscaling", message)
+
+    def may_have_made(self, node: NodeView) -> bool:
+        return node.provider_id.startswith("aws://")
 
     def encode(self, config: str) -> str:
         return gzipped(config)

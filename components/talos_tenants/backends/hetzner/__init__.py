@@ -11,12 +11,12 @@ from talos_tenants.backends.cloud import (
     CloudBackend,
     CloudSettings,
     Driver,
-    group_name,
     group_of,
     node_labels,
     nodes_flag,
 )
 from talos_tenants.backends.contract import WHOLE_POOL, Configs, Machines, Pool
+from talos_tenants.backends.pool import group_name
 from talos_tenants.deferred import Computed
 from talos_tenants.manifests.workloads import from_secret
 from talos_tenants.records import PoolRecord

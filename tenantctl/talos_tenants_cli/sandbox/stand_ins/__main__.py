@@ -9,10 +9,10 @@ from talos_tenants.manifests.profiles import PROFILES
 from talos_tenants.trees import Tree, dig
 from talos_tenants.views.objects import Kind
 from talos_tenants_cli.sandbox import controllers, crds, webhooks
-from talos_tenants_cli.sandbox.api_server import ApiServer
+from talos_tenants_cli.sandbox.api_server import SandboxServer
 from talos_tenants_cli.sandbox.private_network import socket_inside
-from talos_tenants_cli.sandbox.relay import NewSocket, Relay, Target
-from talos_tenants_cli.sandbox.settings import Settings
+from talos_tenants_cli.sandbox.relay import NewSocket, Relay, RelayTarget
+from talos_tenants_cli.sandbox.settings import SandboxSettings
 from talos_tenants_cli.sandbox.stand_ins import (
     HOLD,
     cabpt,
@@ -50,7 +50,7 @@ _BUILT_IN = {
 _RETRY_SECONDS = 0.25
 
 
-def _kinds(server: ApiServer, profile: str) -> dict[str, Kind]:
+def _kinds(server: SandboxServer, profile: str) -> dict[str, Kind]:
     """Each in the version that is stored, which needs no conversion."""
     kinds = {kind: (api_version, kind) for kind, api_version in _BUILT_IN.items()}
     known = {crd["metadata"]["name"] for crd in crds.definitions(profile, None)}
@@ -62,16 +62,16 @@ def _kinds(server: ApiServer, profile: str) -> dict[str, Kind]:
     return kinds
 
 
-def _open_private_network(server: ApiServer, settings: Settings) -> None:
-    def relay(network: NewSocket, port: int, target: Target) -> None:
+def _open_private_network(server: SandboxServer, settings: SandboxSettings) -> None:
+    def relay(network: NewSocket, port: int, target: RelayTarget) -> None:
         Relay(network, "127.0.0.1", port, lambda _: target)
 
     for port in (server.port, settings.ports["datastore"]):
-        relay(socket_inside, port, Target(port))
+        relay(socket_inside, port, RelayTarget(port))
     for name in settings.choices.real.keys() & controllers.CONTROLLERS.keys():
         port = settings.ports[name]
         inside = controllers.CONTROLLERS[name].fixed_webhook_port or port
-        relay(socket.socket, port, Target(inside, socket_inside))
+        relay(socket.socket, port, RelayTarget(inside, socket_inside))
 
 
 def _handle(world: World, handler: Handler, body: Tree) -> bool:
@@ -103,9 +103,9 @@ def _serve_namespace(world: World, handlers: list[Handler], namespace: str) -> b
 
 def main() -> None:
     folder = Path.cwd()
-    settings = Settings.read(folder)
+    settings = SandboxSettings.read(folder)
     assert settings
-    choices, server = settings.choices, ApiServer(folder, Path(settings.tools))
+    choices, server = settings.choices, SandboxServer(folder, Path(settings.tools))
     if choices.private:
         _open_private_network(server, settings)
     store = Store(server.api, _kinds(server, choices.profile))

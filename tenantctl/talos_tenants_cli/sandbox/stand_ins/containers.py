@@ -12,15 +12,16 @@ import httpx2
 
 from talos_tenants.live.client import secret_data
 from talos_tenants.manifests.control_plane import TRUSTD_PORT
+from talos_tenants.manifests.gateway import API_SERVER_PORT
 from talos_tenants.manifests.kamaji import MANAGED_FLAGS, flag_name
 from talos_tenants.trees import Tree, dig
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.sandbox.controllers import SIGNER
 from talos_tenants_cli.sandbox.private_network import PrivateNetwork, socket_inside
 from talos_tenants_cli.sandbox.processes import Processes, kept_ports
-from talos_tenants_cli.sandbox.relay import Target
+from talos_tenants_cli.sandbox.relay import RelayTarget
 from talos_tenants_cli.sandbox.stand_ins.store import NotYet
-from talos_tenants_cli.sandbox.stand_ins.tenants import API_PORT, on_loopback
+from talos_tenants_cli.sandbox.stand_ins.tenants import on_loopback
 from talos_tenants_cli.sandbox.stand_ins.world import World
 
 API_SERVER = "kube-apiserver"
@@ -83,10 +84,10 @@ class Pod:
     def _ports(self) -> dict[str, int]:
         return dict(zip((API_SERVER, SIGNER), kept_ports(self.folder, 2), strict=True))
 
-    def targets(self) -> dict[int, Target]:
+    def targets(self) -> dict[int, RelayTarget]:
         ports, is_real = self._ports(), SIGNER in self.world.settings.choices.real
-        signer = Target(ports[SIGNER], socket_inside) if is_real else Target(ports[SIGNER])
-        return {API_PORT: Target(ports[API_SERVER]), TRUSTD_PORT: signer}
+        signer = RelayTarget(ports[SIGNER], socket_inside) if is_real else RelayTarget(ports[SIGNER])
+        return {API_SERVER_PORT: RelayTarget(ports[API_SERVER]), TRUSTD_PORT: signer}
 
     def mount(self) -> None:
         """Each container gets a root folder of its own."""

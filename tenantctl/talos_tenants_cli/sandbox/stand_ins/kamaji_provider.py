@@ -2,11 +2,12 @@
 
 from talos_tenants.encoding import b64
 from talos_tenants.live.client import ApiError, secret_data
+from talos_tenants.manifests.gateway import API_SERVER_PORT
 from talos_tenants.manifests.objects import CAPI_CLUSTER
 from talos_tenants.trees import Tree, compact, dig
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.sandbox.stand_ins.store import NotYet, condition, labels_of, name_of, namespace_of
-from talos_tenants_cli.sandbox.stand_ins.tenants import API_PORT, on_loopback
+from talos_tenants_cli.sandbox.stand_ins.tenants import on_loopback
 from talos_tenants_cli.sandbox.stand_ins.world import Handler, World
 
 _COMPONENTS = ("apiServer", "controllerManager", "scheduler")
@@ -95,7 +96,7 @@ def _copy_kubeconfig(world: World, plane: Tree) -> None:
     value = secret_data(world.store.need(plane, "Secret", f"{name}-admin-kubeconfig"))[key]
     if choices.real and not choices.private:
         # Outside the private network, a real Cluster API could not reach the Service.
-        value = dump(on_loopback(value, world.tenants.of(namespace_of(plane), name).ports()[API_PORT]))
+        value = dump(on_loopback(value, world.tenants.of(namespace_of(plane), name).ports()[API_SERVER_PORT]))
     labels = {
         CAPI_CLUSTER: name,
         "kamaji.clastix.io/cluster": name,

@@ -3,12 +3,12 @@
 from ipaddress import ip_address
 
 from talos_tenants.live.client import secret_data
+from talos_tenants.manifests.gateway import API_SERVER_PORT
 from talos_tenants.manifests.objects import CAPI_CLUSTER
 from talos_tenants.trees import Tree, dig
 from talos_tenants.yaml_text import load_all
 from talos_tenants_cli.sandbox.stand_ins import kubelet
 from talos_tenants_cli.sandbox.stand_ins.store import NotYet, condition, labels_of, name_of, namespace_of
-from talos_tenants_cli.sandbox.stand_ins.tenants import API_PORT
 from talos_tenants_cli.sandbox.stand_ins.world import Handler, World
 
 _BOOT_SECONDS = 0.5
@@ -46,9 +46,9 @@ def _virtual_machine(world: World, machine: Tree) -> None:
             kubelet.run_pods(admin, node)
     elif documents := _machine_config(world, machine):
         tenant = world.tenants.of(namespace_of(machine), cluster)
-        if API_PORT in tenant.targets:
+        if API_SERVER_PORT in tenant.targets:
             node = kubelet.join(
-                documents, name, address, tenant.ports()[API_PORT], tenant.folder / "kubelets"
+                documents, name, address, tenant.ports()[API_SERVER_PORT], tenant.folder / "kubelets"
             )
             store.patch(instance, {"metadata": {"annotations": {_JOINED: node}}})
     raise NotYet  # A kubelet's work is never done.

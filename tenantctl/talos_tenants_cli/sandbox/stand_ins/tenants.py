@@ -10,13 +10,13 @@ from pathlib import Path
 from talos_tenants.live.client import Api
 from talos_tenants.live.connection.kubeconfig import current_context
 from talos_tenants.manifests.control_plane import TRUSTD_PORT
+from talos_tenants.manifests.gateway import API_SERVER_PORT
 from talos_tenants.trees import Tree
 from talos_tenants.yaml_text import dump, load_all
 from talos_tenants_cli.sandbox import private_network
-from talos_tenants_cli.sandbox.relay import Relay, Target
+from talos_tenants_cli.sandbox.relay import Relay, RelayTarget
 
-API_PORT = 6443
-_SERVICE_PORTS = (API_PORT, TRUSTD_PORT)
+_SERVICE_PORTS = (API_SERVER_PORT, TRUSTD_PORT)
 
 
 def connect(config: Tree) -> Api:
@@ -30,9 +30,9 @@ def on_loopback(kubeconfig: str, port: int) -> Tree:
 
 
 @dataclass
-class Tenant:
+class TenantServer:
     folder: Path
-    targets: dict[int, Target] = field(default_factory=dict)
+    targets: dict[int, RelayTarget] = field(default_factory=dict)
     """The ready pod's ports, by the Service's."""
     cluster_ip: str = ""
     relays: dict[tuple[str, int], Relay] = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Tenant:
 
     def admit(self, kubeconfig: str) -> None:
         """Writes an administrator's kubeconfig that works on this machine."""
-        config, path = on_loopback(kubeconfig, self.ports()[API_PORT]), self.folder / "kubeconfig"
+        config, path = on_loopback(kubeconfig, self.ports()[API_SERVER_PORT]), self.folder / "kubeconfig"
         if self.admin is None or not path.exists() or path.read_text() != dump(config):
             path.write_text(dump(config))
             self.admin = connect(config)
@@ -74,23 +74,23 @@ class Tenant:
 class Tenants:
     def __init__(self, folder: Path, *, private: bool) -> None:
         self._folder, self._private = folder, private
-        self._known: dict[tuple[str, str], Tenant] = {}
+        self._known: dict[tuple[str, str], TenantServer] = {}
         if private:
             # Inside, every Service address is on the loopback device.
-            Relay(private_network.socket_inside, "", API_PORT, self._api_server_at)
+            Relay(private_network.socket_inside, "", API_SERVER_PORT, self._api_server_at)
 
-    def _api_server_at(self, address: str) -> Target | None:
+    def _api_server_at(self, address: str) -> RelayTarget | None:
         found = (tenant for tenant in list(self._known.values()) if tenant.cluster_ip == address)
-        return next((tenant.targets.get(API_PORT) for tenant in found), None)
+        return next((tenant.targets.get(API_SERVER_PORT) for tenant in found), None)
 
-    def of(self, namespace: str, cluster: str) -> Tenant:
+    def of(self, namespace: str, cluster: str) -> TenantServer:
         folder = self._folder / "tenants" / f"{namespace}.{cluster}"
-        return self._known.setdefault((namespace, cluster), Tenant(folder))
+        return self._known.setdefault((namespace, cluster), TenantServer(folder))
 
     def api(self, namespace: str, cluster: str) -> Api | None:
         """An administrator's, while the API server runs."""
         tenant = self._known.get((namespace, cluster))
-        return tenant.admin if tenant and API_PORT in tenant.targets else None
+        return tenant.admin if tenant and API_SERVER_PORT in tenant.targets else None
 
     def names_in(self, namespace: str) -> list[str]:
         return [cluster for home, cluster in self._known if home == namespace]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from talos_tenants.trees import Tree
-from talos_tenants_cli.sandbox.settings import Settings
+from talos_tenants_cli.sandbox.settings import SandboxSettings
 from talos_tenants_cli.sandbox.stand_ins.store import Store
 from talos_tenants_cli.sandbox.stand_ins.tenants import Tenants
 
@@ -13,7 +13,7 @@ from talos_tenants_cli.sandbox.stand_ins.tenants import Tenants
 @dataclass(frozen=True)
 class World:
     folder: Path
-    settings: Settings
+    settings: SandboxSettings
     store: Store
     tenants: Tenants
 

@@ -31,7 +31,7 @@ def _restore(deployed: Deployed, saved: Tree) -> None:
     deployed.api.patch(saved, {"metadata": {"managedFields": marks["managedFields"]}}, manager="tenantctl")
 
 
-def way_back(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
+def undo_steps(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
     cluster = plan.record.name
     saved = backup.load(deployed, cluster)
     if saved is None:

@@ -1,0 +1,48 @@
+"""Kamaji's kinds."""
+
+from talos_tenants.views.objects import ObjectView
+
+
+class KamajiControlPlaneView(ObjectView):
+    @property
+    def wanted_version(self) -> str | None:
+        return self._text("spec", "version")
+
+    @property
+    def running_version(self) -> str | None:
+        return self._text("status", "version")
+
+    @property
+    def wanted_pods(self) -> int:
+        return int(self._field("spec", "replicas", default=2))
+
+    @property
+    def ready_pods(self) -> int:
+        return int(self._field("status", "readyReplicas", default=0))
+
+    @property
+    def service_address(self) -> str | None:
+        return self._text("spec", "network", "serviceAddress")
+
+    @property
+    def service_annotations(self) -> dict[str, str]:
+        return dict(self._field("spec", "network", "serviceAnnotations", default={}))
+
+    @property
+    def deployment_annotations(self) -> dict[str, str]:
+        return dict(self._field("spec", "deployment", "additionalMetadata", "annotations", default={}))
+
+    @property
+    def api_server_flags(self) -> list[str]:
+        return list(self._field("spec", "apiServer", "extraArgs", default=[]))
+
+
+class TenantControlPlaneView(ObjectView):
+    @property
+    def accepted_version(self) -> str | None:
+        return self._text("spec", "kubernetes", "version")
+
+    @property
+    def is_behind(self) -> bool:
+        """An older Kamaji does not say which generation it has seen."""
+        return self._field("status", "observedGeneration") is not None and not self.is_observed
