@@ -14,8 +14,10 @@ from support.talos import values_of
 from talos_tenants.backends.cloud import group_name
 from talos_tenants.backends.cluster_api.templates import fingerprint
 from talos_tenants.deferred import fill, slots
+from talos_tenants.encoding import digest
 from talos_tenants.spec.problems import Refused
 from talos_tenants.trees import dig
+from talos_tenants.yaml_text import load_all
 
 POOL, BACKEND, FAR = "nodePools.general", "nodePools.general.backend", "nodePools.far"
 CLOUDS = ["hetzner", "azure", "aws", "gcp"]
@@ -357,3 +359,37 @@ def test_a_rule_goes_on_past_a_pool_that_it_does_not_judge(files, rule, platform
     files.edit_platform(platform)
     files.write("acme-test", EXPOSED, edits)
     assert said(checked(files, "acme-test"), rule) == [expected]
+
+
+@table(
+    ("edits", "is_shared"),
+    {
+        "the same image in the same class is the platform's": ({}, True),
+        "another release is the cluster's own": ({"cluster.talos.version": "v1.13.7"}, False),
+        "another architecture is the cluster's own": ({f"{BACKEND}.arch": "arm64"}, False),
+        "another storage class is the cluster's own": ({f"{BACKEND}.storageClass": "local"}, False),
+    },
+)
+def test_a_vm_clones_a_volume_that_some_stack_makes(files, edits, is_shared):
+    shared = {"namespace": "images", "images": [{"version": "v1.13.6"}]}
+    files.edit_platform({"managementClusters.dc1.sharedImages": shared})
+    files.write("platform", {"managementCluster": "dc1"})
+    platforms = [
+        body for body in load_all(files.ctl("render", "platform").stdout) if body["kind"] == "DataVolume"
+    ]
+    plan = files.plan(SMALL, edits)
+    assert len(plan.images) == (not is_shared)
+    (volume,) = platforms if is_shared else [image.body for image in plan.images]
+    (disk,) = plan.pools["general"].machines.spec["vm"]["dataVolumeTemplates"]
+    assert disk["spec"]["source"]["pvc"] == {key: volume["metadata"][key] for key in ("namespace", "name")}
+
+
+def test_each_stack_of_a_cluster_has_an_autoscaler_of_its_own_name(files):
+    pools = {"nodePools.scaled": {**POOLS["kubevirt-talos"], "talos": {"version": "v1.13.6"}}}
+    plans = [files.plan(SMALL, pools, "acme-a")]
+    plans += [files.plan({"clusterRef": {"name": "acme-a"}}, pools, stack) for stack in ("acme-b", "acme-c")]
+    # A deployed autoscaler must keep its name, so the length of the hash counts.
+    ends = ["", f"-{digest('acme-b', 6)}", f"-{digest('acme-c', 6)}"]
+    assert [{item.name for item in plan.autoscalers} for plan in plans] == [
+        {f"acme-a-cluster-autoscaler{end}"} for end in ends
+    ]

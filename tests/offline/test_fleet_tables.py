@@ -199,3 +199,11 @@ def test_a_bad_patch_of_the_platforms_is_found_in_its_file(files):
         ("platform.yaml", "managementClusters.dc1.talos.patches[0]"),
         ("Pulumi.acme-test.yaml", "cluster.name"),
     ]
+
+
+def test_a_file_given_by_path_replaces_the_folders_and_a_backup_is_no_stack(files, tmp_path):
+    files.write("acme-a")
+    (files.stacks / "Pulumi.acme-b.yaml.bak").write_text("")
+    given = tmp_path / "Pulumi.acme-a.yaml"
+    sources = Fleet.open(files.stacks, extra=[given]).sources
+    assert {stack: source.name for stack, source in sources.items()} == {"acme-a": str(given)}
