@@ -11,8 +11,8 @@ from support.findings import described, error
 from support.stacks import EXPOSED, POOLS, bodies
 from support.tables import checked, said, table
 from support.talos import values_of
-from talos_tenants.backends.cloud import group_name
 from talos_tenants.backends.cluster_api.templates import fingerprint
+from talos_tenants.backends.pool import group_name
 from talos_tenants.deferred import fill, slots
 from talos_tenants.encoding import digest
 from talos_tenants.spec.problems import Refused

@@ -7,7 +7,7 @@ from support.findings import described, error, findings
 from support.stacks import CHART, GATEWAY, POOLS
 from support.tables import checked, said, table
 from talos_tenants.deferred import fill
-from talos_tenants.plan.stack import name_problems
+from talos_tenants.plan.stack_checks import name_problems
 from talos_tenants.yaml_text import load_all
 from talos_tenants_policy.checker import Checker
 
