@@ -4,9 +4,12 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import pytest
+
 from support.files import JOINING, LOAD_BALANCER, SMALL
 from support.stacks import EXPOSED, POOLS
 from talos_tenants.plan.changes import pool_changes
+from talos_tenants.spec.problems import Refused
 
 
 def respell(path, word):
@@ -51,3 +54,11 @@ def test_a_pool_stays_where_it_is_when_its_locations_fields_are_declared_in_anot
     record = files.plan(EXPOSED, {"nodePools.far": POOLS["cloud-talos-gcp"]}).pools["far"].record
     region, project, zone = record.place.split()
     assert list(pool_changes(replace(record, place=f"{zone} {region} {project}"), record)) == []
+
+
+def test_a_patch_that_renames_nodes_is_blamed_and_not_a_later_one_with_the_same_word(files):
+    renaming = {"machine": {"network": {"hostname": "one"}}}
+    harmless = {"machine": {"nodeLabels": {"example.org/hostname-style": "hostname"}}}
+    with pytest.raises(Refused) as refused:
+        files.plan(SMALL, {"nodePools.general.talos.patches": [renaming, harmless]})
+    assert [problem.setting for problem in refused.value.problems] == ["nodePools.general.talos.patches[0]"]

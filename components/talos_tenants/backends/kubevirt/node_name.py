@@ -1,11 +1,12 @@
 """The KubeVirt provider finds a Node only by its Machine's name, and replaces a VM that has none."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from talos_tenants.backends.kubevirt.virtual_machine import VmPool
 from talos_tenants.spec.problems import Problem
 from talos_tenants.talos.patches import Documents
-from talos_tenants.trees import TreePath, dig, dotted
+from talos_tenants.trees import TreePath, dig, dotted, walk
 
 _KUBELET: TreePath = ("machine", "kubelet")
 _RENAMING: list[TreePath] = [
@@ -34,10 +35,19 @@ def _offences(documents: Documents) -> Iterator[tuple[str, str]]:
         yield "HostnameConfig", "a HostnameConfig with a hostname gives every node of the pool one identity"
 
 
+def _sets(patch: Any, key: str) -> bool:
+    """As a key, as a document's kind, or as the end of an RFC 6902 path."""
+    for path, value in walk(patch):
+        last = path[-1] if path else None
+        if last == key or (last in ("kind", "path") and str(value).rpartition("/")[2] == key):
+            return True
+    return False
+
+
 def node_name_problems(pool: VmPool, documents: Documents) -> Iterator[Problem]:
     def source(key: str) -> TreePath:
         """The last patch that speaks of it."""
-        found = [path for path, patch in pool.talos.patches if key in str(patch)]
+        found = [path for path, patch in pool.talos.patches if _sets(patch, key)]
         return found[-1] if found else (*pool.path, "talos")
 
     for key, offence in _offences(documents):
