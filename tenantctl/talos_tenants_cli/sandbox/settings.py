@@ -33,7 +33,7 @@ class SandboxSettings:
         (folder / FILE).write_text(json.dumps(asdict(self)))
 
     @classmethod
-    def read(cls, folder: Path) -> "Settings | None":
+    def read(cls, folder: Path) -> "SandboxSettings | None":
         """None also for a sandbox that an earlier release started."""
         data = json.loads((folder / FILE).read_text()) if (folder / FILE).exists() else {}
         return cls(Choices(**data["choices"]), data["tools"], data["ports"]) if "choices" in data else None

@@ -5,6 +5,7 @@ import subprocess
 from talos_tenants.live.client import Api
 from talos_tenants.manifests.api_versions import RBAC
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
+from talos_tenants.manifests.gateway import API_SERVER_PORT
 from talos_tenants.manifests.objects import bare
 from talos_tenants.manifests.rbac import named
 from talos_tenants.trees import Tree, dig
@@ -30,7 +31,10 @@ _ROLES = {
 def _service(world: World, plane: Tree) -> Tree:
     """It asks for no address, even where the plane advertises one."""
     name, wanted = name_of(plane), plane["spec"]["controlPlane"]["service"]
-    ports = [{"name": "kube-apiserver", "port": 6443}, {"name": "konnectivity-server", "port": 8132}]
+    ports = [
+        {"name": "kube-apiserver", "port": API_SERVER_PORT},
+        {"name": "konnectivity-server", "port": 8132},
+    ]
     spec = {
         "type": wanted["serviceType"],
         "selector": {KAMAJI_NAME: name},
@@ -56,7 +60,7 @@ def _address(plane: Tree, service: Tree) -> str:
 def _ingress(world: World, plane: Tree) -> None:
     name, wanted = name_of(plane), plane["spec"]["controlPlane"].get("ingress")
     if wanted:
-        backend = {"service": {"name": name, "port": {"number": 6443}}}
+        backend = {"service": {"name": name, "port": {"number": API_SERVER_PORT}}}
         paths = [{"path": "/", "pathType": "Prefix", "backend": backend}]
         rule = {"host": wanted["hostname"].partition(":")[0], "http": {"paths": paths}}
         spec = {"ingressClassName": wanted.get("ingressClassName"), "rules": [rule]}
@@ -110,14 +114,15 @@ def _reconcile(world: World, plane: Tree) -> None:
     place = {"name": name_of(plane), "namespace": namespace_of(plane)}
     counts = ("replicas", "readyReplicas", "availableReplicas", "updatedReplicas", "observedGeneration")
     rollout = {count: dig(deployment, "status", count) for count in counts}
+    host = f"[{address}]" if ":" in address else address
     status = {
         "observedGeneration": plane["metadata"]["generation"],
-        "controlPlaneEndpoint": f"[{address}]:6443" if ":" in address else f"{address}:6443",
+        "controlPlaneEndpoint": f"{host}:{API_SERVER_PORT}",
         "kubeconfig": {"admin": {"secretName": f"{name_of(plane)}-admin-kubeconfig"}},
         "certificates": {"ca": {"secretName": f"{name_of(plane)}-ca"}},
         "kubernetesResources": {
             "deployment": {**place, **rollout, "selector": f"{KAMAJI_NAME}={name_of(plane)}"},
-            "service": {**place, "port": 6443},
+            "service": {**place, "port": API_SERVER_PORT},
             "version": version,
         },
     }

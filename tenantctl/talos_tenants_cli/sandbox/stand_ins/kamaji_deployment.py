@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from talos_tenants.encoding import digest
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
+from talos_tenants.manifests.gateway import API_SERVER_PORT
 from talos_tenants.manifests.kamaji import DEFAULT_FLAGS, FLAG_MEMORY, flag_name
 from talos_tenants.manifests.workloads import mount, secret_volume
 from talos_tenants.trees import Tree, compact, dig
@@ -54,7 +55,7 @@ def _managed_flags(plane: Tree, address: str, etcd: Iterable[str]) -> dict[str, 
         "--proxy-client-key-file": f"{_PKI}/front-proxy-client.key",
         "--requestheader-allowed-names": "front-proxy-client",
         "--requestheader-client-ca-file": f"{_PKI}/front-proxy-ca.crt",
-        "--secure-port": "6443",
+        "--secure-port": str(API_SERVER_PORT),
         "--service-account-key-file": f"{_PKI}/sa.pub",
         "--service-account-signing-key-file": f"{_PKI}/sa.key",
         "--service-cluster-ip-range": spec["networkProfile"]["serviceCidr"],

@@ -6,6 +6,7 @@ from ipaddress import ip_network
 from talos_tenants.encoding import b64, digest
 from talos_tenants.live.client import secret_data
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
+from talos_tenants.manifests.gateway import API_SERVER_PORT
 from talos_tenants.trees import Tree, dig
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.sandbox.authority import (
@@ -127,13 +128,15 @@ class Secrets:
             "front-proxy-client-certificate", "front-proxy-client", "CN=front-proxy-client", proxy_ca
         )
         host = f"[{self.address}]" if ":" in self.address else self.address
-        public = dig(self.plane, "spec", "controlPlane", "ingress", "hostname", default=f"{host}:6443")
-        servers = {"conf": f"https://{public}", "svc": f"https://{self.service}:6443"}
+        public = dig(
+            self.plane, "spec", "controlPlane", "ingress", "hostname", default=f"{host}:{API_SERVER_PORT}"
+        )
+        servers = {"conf": f"https://{public}", "svc": f"https://{self.service}:{API_SERVER_PORT}"}
         admins = {
             f"{user}.{way}": (who, url) for user, who in _ADMINS.items() for way, url in servers.items()
         }
         self._kubeconfigs("admin-kubeconfig", ca, admins)
-        local = "https://localhost:6443"
+        local = f"https://localhost:{API_SERVER_PORT}"
         for part in ("controller-manager", "scheduler"):
             self._kubeconfigs(f"{part}-kubeconfig", ca, {f"{part}.conf": (f"CN=system:kube-{part}", local)})
         self._datastore()
