@@ -34,14 +34,14 @@ class ControlPlaneWait:
 
     def _leaves_address(self, plane: LiveControlPlane) -> bool:
         """Clients may know the address that it has, so an older edition does not take it away."""
-        was_asked_before = self.last_finished and self.last_finished.address == self.record.address
-        has_another = plane.balancer_addresses and plane.wanted_address not in (
-            None,
-            *plane.balancer_addresses,
+        if self.record.behaviour.moves_a_running_load_balancer:
+            return False
+        was_asked_before = (
+            self.last_finished is not None and self.last_finished.address == self.record.address
         )
-        return bool(
-            was_asked_before and has_another and not self.record.behaviour.moves_a_running_load_balancer
-        )
+        wanted, given = plane.wanted_address, plane.balancer_addresses
+        has_another = bool(given) and wanted is not None and wanted not in given
+        return was_asked_before and has_another
 
     def _ask_for_address(self, plane: LiveControlPlane) -> None:
         """Kamaji advertises `serviceAddress`, and never asks the load balancer for it."""

@@ -14,6 +14,8 @@ from talos_tenants.spec.site import Site
 from talos_tenants.talos.secrets import ExistingSecrets
 from talos_tenants.trees import Tree
 from talos_tenants.views.cluster_api import MachineGroupView
+from talos_tenants.views.config_maps import ConfigMapView
+from talos_tenants.views.events import EventView
 from talos_tenants.views.kamaji import KamajiControlPlaneView, TenantControlPlaneView
 from talos_tenants.views.objects import Kind, ObjectView
 
@@ -64,12 +66,12 @@ class Deployed:
     def last_warning(self, about: ObjectView) -> str | None:
         selector = f"involvedObject.uid={about.uid},type=Warning"
         events = self.api.request("GET", self.api.path(EVENT, self.site.namespace), fieldSelector=selector)
-        newest: Tree = max(
-            events["items"],
-            key=lambda event: event.get("lastTimestamp") or event["metadata"]["creationTimestamp"],
-            default={},
+        newest = max(
+            map(EventView, events["items"]), key=lambda event: event.last_seen_or_created, default=None
         )
-        return " ".join(newest.get("message", "").split()).removesuffix(".") or None
+        if newest is None or not newest.message:
+            return None
+        return " ".join(newest.message.split()).removesuffix(".") or None
 
     def running(self, record: ClusterRecord) -> ClusterRecord | None:
         """The record with the version that runs, or None if none ever has."""
@@ -79,7 +81,7 @@ class Deployed:
 
     def pools(self, cluster: str) -> list[PoolRecord]:
         summaries = self.items(CONFIG_MAP, f"{CLUSTER}={cluster},{POOL}")
-        return [PoolRecord.from_json(summary["data"][RECORD_KEY]) for summary in summaries]
+        return [PoolRecord.from_json(ConfigMapView(summary).data[RECORD_KEY]) for summary in summaries]
 
     def is_rolled_out(self, deployment: Tree) -> bool:
         return MachineGroupView(deployment).is_rolled_out(profile_of(self.site))

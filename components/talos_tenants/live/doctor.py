@@ -11,8 +11,10 @@ from talos_tenants.plan.deployer import deployer_rules
 from talos_tenants.spec.platform import PlatformFile, SchedulingClass, granted
 from talos_tenants.spec.problems import listing
 from talos_tenants.trees import Tree, dig
+from talos_tenants.views.config_maps import ConfigMapView
 from talos_tenants.views.core import CrdView, NodeView, ServiceView
-from talos_tenants.views.objects import Kind, plural
+from talos_tenants.views.gateway import GatewayView
+from talos_tenants.views.objects import Kind, ObjectView, plural
 from talos_tenants.views.reports import Diagnosis, diagnosis
 
 _CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
@@ -125,13 +127,11 @@ class Examination:
             (("networking.k8s.io/v1", "IngressClass"), management.ingress_class),
             *((NAMESPACE, tenant.namespace) for tenant in self.tenants.values()),
         ]
-        for kind, name in named:
+        for (api_version, kind), name in named:
             if name:
-                missing = self.api.get(kind, None, name) is None
-                yield diagnosis(
-                    f"{kind[1]} {name}",
-                    "it does not exist. Create it, or correct the platform file." if missing else None,
-                )
+                found = self.api.get((api_version, kind), None, name)
+                fault = "it does not exist. Create it, or correct the platform file."
+                yield diagnosis(f"{kind} {name}", fault if found is None else None)
         guard = self.api.get(
             (admission.API, "ValidatingAdmissionPolicyBinding"), None, admission.DELETION_GUARD
         )
@@ -148,7 +148,7 @@ class Examination:
         )
 
     def _tunnel_port(self) -> Iterator[Diagnosis]:
-        config = dig(self.api.get(CONFIG_MAP, "kube-system", "cilium-config"), "data", default={})
+        config = ConfigMapView(self.api.get(CONFIG_MAP, "kube-system", "cilium-config") or {}).data
         if config.get("routing-mode") != "tunnel":
             return
         usual = "6081" if config.get("tunnel-protocol") == "geneve" else str(DEFAULT_TUNNEL_PORT)
@@ -167,9 +167,12 @@ class Examination:
         fault = f"{wanted.namespace} does not have it. Create it, or correct the platform file."
         yield diagnosis(f"Gateway {wanted.name}", None if found else fault)
         if found:
-            homes = [self.api.get(NAMESPACE, None, tenant.namespace) for tenant in self.tenants.values()]
+            bodies = [self.api.get(NAMESPACE, None, tenant.namespace) for tenant in self.tenants.values()]
+            namespaces = [ObjectView(body) for body in bodies if body]
             for kind, name in gateway.route_listeners(wanted).items():
-                yield diagnosis(f"listener {name}", listener_fault(found, name, kind, [*filter(None, homes)]))
+                yield diagnosis(
+                    f"listener {name}", listener_fault(GatewayView(found), name, kind, namespaces)
+                )
 
     def _backends(self) -> Iterator[Diagnosis]:
         for backend in self.backends:

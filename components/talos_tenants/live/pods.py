@@ -37,8 +37,16 @@ def _is_current(pod: PodView, template: PodView) -> bool:
 
 def _last_words(log: str) -> str | None:
     """These programs give no code for why they exit, so their log is all there is."""
-    said = [*_LAST_WORDS.findall(log), *filter(_BAD_FLAG.search, log.splitlines()[:1])]
-    return str(said[-1][:_LONGEST_QUOTE]) if said else None
+    said: list[str] = _LAST_WORDS.findall(log)
+    first_line = next(iter(log.splitlines()), "")
+    if _blames_a_flag(first_line):
+        said.append(first_line)
+    return said[-1][:_LONGEST_QUOTE] if said else None
+
+
+def _blames_a_flag(last_words: str) -> bool:
+    """A bad flag exits with the same code as any other failure, so only the program's words tell."""
+    return bool(_BAD_FLAG.search(last_words))
 
 
 def _crash(deployed: Deployed, pod: PodView, container: ContainerStatus) -> Obstacle | None:
@@ -55,7 +63,7 @@ def _crash(deployed: Deployed, pod: PodView, container: ContainerStatus) -> Obst
     is_hopeless = not container.is_running and limit is not None and container.restarts >= limit
     logs = f"kubectl logs -n {deployed.site.namespace} {pod.name} -c {container.name} --previous"
     return Obstacle(
-        f"{container.name} exits at start: {cause} (`{logs}`)", is_hopeless or bool(_BAD_FLAG.search(cause))
+        f"{container.name} exits at start: {cause} (`{logs}`)", is_hopeless or _blames_a_flag(cause)
     )
 
 
