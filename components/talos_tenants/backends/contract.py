@@ -20,10 +20,22 @@ from talos_tenants.views.core import NodeView
 from talos_tenants.views.objects import Kind, NamespaceReader, ObjectView
 from talos_tenants.views.reports import Diagnosis, PartHealth
 
-__all__ = ["WHOLE_POOL", "Backend", "CloudResource", "Configs", "Machines", "Pool", "Ref", "Replacement"]
+__all__ = [
+    "WHOLE_POOL",
+    "Backend",
+    "CloudResource",
+    "Configs",
+    "Machines",
+    "NodeMatch",
+    "Pool",
+    "Ref",
+    "Replacement",
+]
 
 S = TypeVar("S", bound=BackendSettings)
 Replacement = Literal["rolling", "new-machines", "by-hand"]
+NodeMatch = Literal["certain", "possible", "none"]
+"""`possible` is for a node of the pool's cloud, where nodes name no pool."""
 _HOW_A_CHANGE_ARRIVES = {
     "new-machines": "a change reaches new machines only",
     "by-hand": "a change reaches a host when its config is applied again",
@@ -147,15 +159,13 @@ class Backend(ABC, Generic[S]):
             return machine_deployment_health(namespace, record, machine_kinds=())
         return unwatched_health(record, _HOW_A_CHANGE_ARRIVES[self.replacement])
 
-    def names_node(self, record: PoolRecord, namespace: str, node: NodeView) -> bool:
-        """For `verify`: whether an external node's name or provider id says that it is this pool's."""
+    def match_node(self, record: PoolRecord, namespace: str, node: NodeView) -> NodeMatch:
+        """For `verify`: what an external node's name and provider id say of its being this pool's."""
         group = group_name(namespace, record.cluster, record.name)
+        # Here and not in `Metal`, since any backend may give its hosts such an id.
         is_its_host = node.provider_id.startswith(f"metal://{record.cluster}-{record.name}/")
-        return is_its_host or group in node.provider_id or node.name.startswith(group)
-
-    def may_have_made(self, node: NodeView) -> bool:
-        """For a cloud whose nodes name no pool: whether the node is that cloud's."""
-        return False
+        is_in_its_group = group in node.provider_id or node.name.startswith(group)
+        return "certain" if is_its_host or is_in_its_group else "none"
 
     def unused_objects(
         self, namespace: NamespaceReader, cluster: str, made_before: datetime

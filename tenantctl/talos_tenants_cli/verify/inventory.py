@@ -41,25 +41,29 @@ class Node:
 
 def _external_pools(target: Target, node: NodeView) -> list[PoolRecord]:
     pools = [pool for pool in target.pools if backend_of(pool.backend).external]
+    possible = []
     for pool in pools:
-        if backend_of(pool.backend).names_node(pool, target.record.namespace, node):
+        match = backend_of(pool.backend).match_node(pool, target.record.namespace, node)
+        if match == "certain":
             return [pool]
+        if match == "possible":
+            possible.append(pool)
     if not node.labels.get(EXTERNAL):
         return []
     location = node.annotations.get(_KILO_LOCATION)
-    return [
-        pool
-        for pool in pools
-        if backend_of(pool.backend).may_have_made(node) and location in (None, pool.location)
-    ]
+    return [pool for pool in possible if location in (None, pool.location)]
 
 
 def _site(target: Target, pools: list[PoolRecord]) -> str:
     """From the pool and not from the node, which could claim any site."""
     if not pools:
         return "an unknown site"
-    planned = target.plan.pools.get(pools[0].name)
-    return pools[0].location or (planned and planned.backend.site_name(planned.pool)) or pools[0].name
+    pool = pools[0]
+    if pool.location:
+        return pool.location
+    planned = target.plan.pools.get(pool.name)
+    site = planned.backend.site_name(planned.pool) if planned else None
+    return site or pool.name
 
 
 def read_nodes(target: Target, tenant: TenantApi) -> list[Node]:
@@ -88,4 +92,5 @@ def choose(nodes: list[Node], most: int) -> list[Node]:
 
 def peers(nodes: list[Node], most: int) -> list[Node]:
     """For a stack that joins: a node of other stacks at each site, for its own to talk to."""
-    return list({node.site: node for node in nodes if node.takes_pods and not node.is_own}.values())[:most]
+    by_site = {node.site: node for node in nodes if node.takes_pods and not node.is_own}
+    return list(by_site.values())[:most]

@@ -14,8 +14,9 @@ from talos_tenants.backends.cloud import (
     node_taints,
     nodes_flag,
 )
-from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, Machines, Pool, Ref
+from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, Machines, NodeMatch, Pool, Ref
 from talos_tenants.manifests.workloads import from_secret
+from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, Token, setting
 from talos_tenants.spec.problems import Problem
@@ -61,8 +62,12 @@ class Aws(CloudBackend[AwsSettings]):
             message = "before 1.33 the AWS autoscaler fails on other nodes. Upgrade first, or use replicas."
             yield pool.problem("autoscaling", message)
 
-    def may_have_made(self, node: NodeView) -> bool:
-        return node.provider_id.startswith("aws://")
+    def match_node(self, record: PoolRecord, namespace: str, node: NodeView) -> NodeMatch:
+        """AWS names a node after its instance, and not after its group."""
+        match = super().match_node(record, namespace, node)
+        if match == "none" and node.provider_id.startswith("aws://"):
+            return "possible"
+        return match
 
     def encode(self, config: str) -> str:
         return gzipped(config)
