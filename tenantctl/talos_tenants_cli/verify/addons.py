@@ -134,12 +134,12 @@ def _controller(target: Target, name: str, deployment: WorkloadView | None) -> R
     return check.passed("it runs beside the control plane")
 
 
-def _daemon_set(planned: Tree, tenant: TenantApi) -> Result:
-    name = planned["metadata"]["name"]
-    found = tenant.get(("apps/v1", "DaemonSet"), planned["metadata"]["namespace"], name)
+def _daemon_set(planned: ObjectView, tenant: TenantApi) -> Result:
+    name = planned.name
+    found = tenant.get(("apps/v1", "DaemonSet"), planned.namespace, name)
     if found is None:
         return ADDONS.of(name).failed(
-            f"the {_title(ObjectView(planned))} is missing",
+            f"the {_title(planned)} is missing",
             "the ClusterResourceSet has not been applied, or it was deleted since. Read that set's status.",
         )
     return _workloads(ADDONS.of(name), tenant, [WorkloadView(found)])
@@ -147,17 +147,18 @@ def _daemon_set(planned: Tree, tenant: TenantApi) -> Result:
 
 def check_addons(target: Target, tenant: TenantApi, nodes: list[Node]) -> Iterator[Result]:
     for name, deployment in target.controllers.items():
-        stack = ObjectView(deployment or {}).labels.get(STACK)
+        stack = deployment.labels.get(STACK) if deployment else None
         if target.owns_cluster or stack in (None, stack_label(target.plan.site.stack)):
-            yield _controller(target, name, WorkloadView.of(deployment))
+            yield _controller(target, name, deployment)
     if target.plan.cluster is None:
         yield ADDONS.does_not_apply(target.not_ours)
         return
-    daemon_sets = [body for body in target.plan.cluster.tenant_objects if body["kind"] == "DaemonSet"]
+    planned = map(ObjectView, target.plan.cluster.tenant_objects)
+    daemon_sets = [item for item in planned if item.kind == "DaemonSet"]
     if not (target.releases or daemon_sets or target.controllers):
         yield ADDONS.does_not_apply("every add-on is turned off")
     elif not nodes:
-        for name in [*target.releases, *(body["metadata"]["name"] for body in daemon_sets)]:
+        for name in [*target.releases, *(item.name for item in daemon_sets)]:
             yield ADDONS.of(name).not_checked("the cluster has no node to run it")
     else:
         by_helm = "app.kubernetes.io/managed-by=Helm"
@@ -167,5 +168,5 @@ def check_addons(target: Target, tenant: TenantApi, nodes: list[Node]) -> Iterat
             for item in tenant.items(("apps/v1", kind), labelSelector=by_helm)
         ]
         for name, release in target.releases.items():
-            yield _release(name, HelmReleaseView.of(release), tenant, found)
-        yield from (_daemon_set(body, tenant) for body in daemon_sets)
+            yield _release(name, release, tenant, found)
+        yield from (_daemon_set(item, tenant) for item in daemon_sets)

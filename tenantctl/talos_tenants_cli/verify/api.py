@@ -9,11 +9,10 @@ from talos_tenants.live.client import SECRET, ApiError, secret_data
 from talos_tenants.manifests.gateway import API_SERVER_PORT
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY
 from talos_tenants.trees import Tree
-from talos_tenants.views.objects import ObjectView
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.port_forward import LOOPBACK, port_forward
 from talos_tenants_cli.verify.results import API, ENDPOINT, Result, quoted
-from talos_tenants_cli.verify.target import Target, balancer_addresses
+from talos_tenants_cli.verify.target import Target
 from talos_tenants_cli.verify.tenant_api import TenantApi
 
 _NOT_PUBLIC = ENDPOINT.does_not_apply("a clusterIP endpoint has no public way in")
@@ -57,10 +56,10 @@ def _connect(url: str, kubeconfig: Tree, held: ExitStack, *, use_proxy: bool = T
 
 
 def _control_plane_cause(target: Target) -> str:
-    plane = target.deployed.get("KamajiControlPlane", target.record.name)
+    plane = target.deployed.control_plane(target.record.name)
     if plane is None:
         return "the KamajiControlPlane is missing. Run `pulumi up --refresh`."
-    if reason := ObjectView(plane).why_stuck:
+    if reason := plane.why_stuck:
         return f"{quoted(reason)}. See `tenantctl status`."
     return (
         "the API server is stuck, or has lost its datastore. "
@@ -68,8 +67,19 @@ def _control_plane_cause(target: Target) -> str:
     )
 
 
+def _certificate_cause(error: str) -> str | None:
+    """The HTTP client passes on only OpenSSL's words, and no code."""
+    if "mismatch" in error:
+        return "the API server's certificate lacks this name. Run `pulumi up`, and see `tenantctl status`."
+    if "CERTIFICATE_VERIFY_FAILED" in error:
+        return (
+            "another server answers there, or a proxy ends TLS. Check the DNS record, and pass TLS through."
+        )
+    return None
+
+
 def _endpoint_cause(target: Target, error: str = "") -> str:
-    record, given = target.record, balancer_addresses(target.service)
+    record, given = target.record, target.service.balancer_addresses
     if record.endpoint_type == "loadBalancer" and not given:
         return "no load balancer has given the control plane's Service an address. Check its address pools."
     if record.address and record.address not in given:
@@ -77,13 +87,7 @@ def _endpoint_cause(target: Target, error: str = "") -> str:
             f"the load balancer gave {', '.join(given)}, not {record.address}. "
             "Ask it for that address in endpoint.annotations, or correct endpoint.address."
         )
-    if "mismatch" in error:
-        return "the API server's certificate lacks this name. Run `pulumi up`, and see `tenantctl status`."
-    if "CERTIFICATE_VERIFY_FAILED" in error:
-        return (
-            "another server answers there, or a proxy ends TLS. Check the DNS record, and pass TLS through."
-        )
-    return _WAY_IN[record.endpoint_type]
+    return _certificate_cause(error) or _WAY_IN[record.endpoint_type]
 
 
 def _through_endpoint(target: Target, kubeconfig: Tree, held: ExitStack) -> tuple[TenantApi | None, Result]:
@@ -101,7 +105,7 @@ def _through_endpoint(target: Target, kubeconfig: Tree, held: ExitStack) -> tupl
         return None, ENDPOINT.failed(
             f"{url} does not lead to the API: {error}", _endpoint_cause(target, str(error))
         )
-    address, given = target.record.address, balancer_addresses(target.service)
+    address, given = target.record.address, target.service.balancer_addresses
     if target.record.host and address and given and address not in given:
         # The name works, but workers elsewhere dial the address.
         return tenant, ENDPOINT.failed(
@@ -119,7 +123,7 @@ def _through_management(target: Target, kubeconfig: Tree, held: ExitStack) -> Te
                 # Kamaji puts the loopback address into every API server's certificate.
                 return _connect(f"https://{LOOPBACK}:{port}", kubeconfig, held, use_proxy=False)
             except RequestFailed as error:
-                fault = f"the pod {pod['metadata']['name']} does not answer: {error}"
+                fault = f"the pod {pod.name} does not answer: {error}"
     except (ApiError, RequestFailed) as error:
         reason = error.problems[0].message if isinstance(error, ApiError) else error
         return API.not_checked(

@@ -7,6 +7,11 @@ from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.results import Check, Result, quoted
 
 
+def _blames_a_webhook(error: RequestFailed) -> bool:
+    """A webhook that is down is an internal error like any other, so only the API server's words tell."""
+    return "webhook" in str(error)
+
+
 def result_of(check: Check, error: ApiError | RequestFailed) -> Result:
     if isinstance(error, ApiError):
         return check.not_checked(quoted(error.problems[0].message))
@@ -17,7 +22,7 @@ def result_of(check: Check, error: ApiError | RequestFailed) -> Result:
     return check.failed(
         f"a request to the API failed: {error}",
         "an admission webhook of the tenant is down. Mend it, or remove it."
-        if "webhook" in str(error)
+        if _blames_a_webhook(error)
         else "the API server went away, or has lost its datastore. See `tenantctl status`.",
     )
 

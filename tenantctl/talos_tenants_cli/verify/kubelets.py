@@ -25,10 +25,14 @@ _NO_PATH = (
 )
 
 
+def _cause_of(error: str) -> str:
+    """The API server relays these failures with no code of their own, so only its words tell them apart."""
+    return next((cause for word, cause in _CAUSES.items() if word in error.lower()), _NO_PATH)
+
+
 def _failed(check: Check, faults: dict[str, str]) -> Result:
     first = next(iter(faults.values()))
-    cause = next((cause for word, cause in _CAUSES.items() if word in first.lower()), _NO_PATH)
-    return check.failed(f"it fails on {listing(faults)}: {first}", cause)
+    return check.failed(f"it fails on {listing(faults)}: {first}", _cause_of(first))
 
 
 def check_logs(bench: Bench) -> list[Result]:

@@ -1,23 +1,32 @@
 """Checks a LoadBalancer Service, from this machine to a pod."""
 
+from dataclasses import dataclass
 from ipaddress import ip_address
 
 import httpx2
 
 from talos_tenants.live.client import SERVICE
 from talos_tenants.manifests.objects import CAPI_CLUSTER
+from talos_tenants.views.core import ServiceView
 from talos_tenants_cli.verify import probe_objects
 from talos_tenants_cli.verify.answers import UNCOMPRESSED, RequestFailed, read_at_most
 from talos_tenants_cli.verify.pod_status import last_warning
 from talos_tenants_cli.verify.probes import Bench
 from talos_tenants_cli.verify.results import LOAD_BALANCER, Result, quoted
-from talos_tenants_cli.verify.target import balancer_addresses
 from talos_tenants_cli.verify.waiting import attempts
 
 CONTROLLER = "kccm"
 _NAME = "outside"
 _DIAL_SECONDS = 5
-_NO_ROUTE = "no route"
+
+
+@dataclass(frozen=True)
+class _DialFault:
+    text: str
+    has_no_route: bool = False
+
+
+_NO_ROUTE = _DialFault("no route", has_no_route=True)
 
 
 def _addresses(bench: Bench) -> list[str] | Result:
@@ -29,8 +38,8 @@ def _addresses(bench: Bench) -> list[str] | Result:
     twins, given, shown = [], [], []
     for _ in attempts(bench.options.timeout):
         twins = bench.target.deployed.items(SERVICE, twin_of)
-        given = balancer_addresses(twins[0]) if twins else []
-        shown = balancer_addresses(bench.tenant.get(SERVICE, bench.namespace, _NAME))
+        given = ServiceView(twins[0]).balancer_addresses if twins else []
+        shown = ServiceView(bench.tenant.get(SERVICE, bench.namespace, _NAME) or {}).balancer_addresses
         if given and set(given) == set(shown):
             return given
     if not twins:
@@ -50,7 +59,12 @@ def _addresses(bench: Bench) -> list[str] | Result:
     )
 
 
-def _fault(address: str, words: list[str]) -> str | None:
+def _is_unreachable(error: Exception) -> bool:
+    """The HTTP client has one error for every failed connection, so only the system's words tell."""
+    return "unreachable" in str(error)
+
+
+def _fault(address: str, words: list[str]) -> _DialFault | None:
     url = probe_objects.url(address, "word")
     try:
         # No proxy, whose own answer would be taken for the load balancer's.
@@ -61,8 +75,8 @@ def _fault(address: str, words: list[str]) -> str | None:
     except httpx2.ConnectTimeout:
         return _NO_ROUTE
     except (httpx2.HTTPError, RequestFailed) as error:
-        return _NO_ROUTE if "unreachable" in str(error) else quoted(str(error) or type(error).__name__)
-    return None if word in words else "something other than the pods answers"
+        return _NO_ROUTE if _is_unreachable(error) else _DialFault(quoted(str(error) or type(error).__name__))
+    return None if word in words else _DialFault("something other than the pods answers")
 
 
 def _is_private(address: str) -> bool:
@@ -78,12 +92,15 @@ def check_load_balancer(bench: Bench) -> list[Result]:
     addresses = _addresses(bench)
     if isinstance(addresses, Result):
         return [addresses]
-    address, words, fault = addresses[0], [probe.word for probe in bench.probes], None
+    address, words = addresses[0], [probe.word for probe in bench.probes]
+    fault = _NO_ROUTE
     # A cloud's load balancer shows its address long before it serves.
     for _ in attempts(bench.options.settle_time if _is_private(address) else bench.options.timeout):
-        if not (fault := _fault(address, words)):
+        latest = _fault(address, words)
+        if latest is None:
             return [LOAD_BALANCER.passed(f"a pod answers this machine at {address}")]
-    if fault == _NO_ROUTE and _is_private(address):
+        fault = latest
+    if fault.has_no_route and _is_private(address):
         return [
             LOAD_BALANCER.not_checked(
                 f"it got the private address {address}, which is silent from this machine. "
@@ -92,7 +109,7 @@ def check_load_balancer(bench: Bench) -> list[Result]:
         ]
     return [
         LOAD_BALANCER.failed(
-            f"no pod answers at {address}, port {probe_objects.PORT} ({fault})",
+            f"no pod answers at {address}, port {probe_objects.PORT} ({fault.text})",
             "the address is not announced, a firewall closes the port, or the VMs' node ports are closed. "
             "Look at the endpoints of its Service beside the control plane.",
         )

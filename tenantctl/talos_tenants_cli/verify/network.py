@@ -6,6 +6,7 @@ from ipaddress import ip_network
 from itertools import combinations
 
 from talos_tenants.spec.problems import listing
+from talos_tenants.views.core import ServiceView
 from talos_tenants_cli.verify import probe_objects
 from talos_tenants_cli.verify.inventory import HOME_SITE, Node
 from talos_tenants_cli.verify.probes import Bench, Probe, node_names
@@ -31,10 +32,12 @@ _MTU = "the path drops large packets. Lower MTU in addons.cilium.values."
 
 def _judge(bench: Bench, check: Check, paths: list[ProbePair], cause: str) -> Result:
     def small(path: ProbePair) -> str | None:
-        return bench.fault(path[0], probe_objects.fetch(path[1].address, "word"), [path[1].word])
+        client, server = path
+        return bench.fault(client, probe_objects.fetch(server.address, "word"), [server.word])
 
     def large(path: ProbePair) -> str | None:
-        return bench.fault(path[0], probe_objects.fetch(path[1].address, "large"))
+        client, server = path
+        return bench.fault(client, probe_objects.fetch(server.address, "large"))
 
     if not paths:
         return check.not_checked("too few of its nodes have a pod in which commands run")
@@ -84,7 +87,7 @@ def check_site_traffic(bench: Bench, clients: list[Probe], nodes: list[Node]) ->
 
 def check_services(bench: Bench, clients: list[Probe], *, traffic_failed: bool) -> list[Result]:
     service = bench.tenant.create(probe_objects.service(bench.namespace, "inside", "ClusterIP", {}))
-    command = probe_objects.fetch(service["spec"]["clusterIP"], "word")
+    command = probe_objects.fetch(ServiceView(service).cluster_address, "word")
     words = [probe.word for probe in bench.probes]
     faults = lasting_faults(
         clients, lambda probe: bench.fault(probe, command, words), bench.options.settle_time

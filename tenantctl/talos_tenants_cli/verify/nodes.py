@@ -21,10 +21,15 @@ _BEHIND = {
 }
 
 
+def _blames_the_network(message: str) -> bool:
+    """The kubelet gives one reason for every fault, so only its words tell a missing CNI."""
+    return "network" in message.lower()
+
+
 def _not_ready(subject: str, nodes: list[Node]) -> Result:
     state = nodes[0].view.condition("Ready")
     message = quoted((state and state.message) or "it has reported nothing")
-    if "network" in message.lower():
+    if _blames_the_network(message):
         cause = "the CNI is not running there. Look at the add-on cilium, or at the tenant's own CNI."
     elif state and state.status == "False":
         cause = "the kubelet reports a fault. Read its log with talosctl."

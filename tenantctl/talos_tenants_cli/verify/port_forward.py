@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 from talos_tenants.live.client import POD, Api
-from talos_tenants.trees import Tree
+from talos_tenants.views.pods import PodView
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.channels import Channels, open_channels
 
@@ -35,9 +35,9 @@ def _relay(local: socket.socket, channels: Channels) -> None:
 
 
 @contextmanager
-def port_forward(api: Api, pod: Tree, port: int) -> Iterator[int]:
+def port_forward(api: Api, pod: PodView, port: int) -> Iterator[int]:
     """Yields the local port. Raises `RequestFailed` where the management cluster will not forward."""
-    path = f"{api.path(POD, pod['metadata']['namespace'], pod['metadata']['name'])}/portforward"
+    path = f"{api.path(POD, pod.namespace, pod.name)}/portforward"
     params = {"ports": str(port)}
     # Once with nothing to carry, so that a refusal reaches the caller with its reason.
     with open_channels(api.http, path, params):

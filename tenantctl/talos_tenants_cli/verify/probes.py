@@ -12,20 +12,28 @@ from talos_tenants_cli.verify import probe_objects
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.inventory import Node
 from talos_tenants_cli.verify.options import Options
-from talos_tenants_cli.verify.pod_status import is_hopeless, last_warning, why_not_running
+from talos_tenants_cli.verify.pod_status import (
+    has_no_room,
+    is_being_created,
+    is_hopeless,
+    last_warning,
+    reported_reason,
+    why_not_running,
+)
 from talos_tenants_cli.verify.results import PODS, Result
 from talos_tenants_cli.verify.target import Target
 from talos_tenants_cli.verify.tenant_api import CommandFailed, TenantApi
 from talos_tenants_cli.verify.waiting import attempts
 
+_NO_SCHEDULER = "the scheduler is down. Read the log of kube-scheduler in the control plane's pod."
+_KUBELET_TROUBLE = "the kubelet or its container runtime is in trouble. Read their logs with talosctl."
 # By a word of the reason. The first that fits is taken.
 _CAUSES = {
     "image": "the node cannot pull it. In an air gap, copy the probe's image to where sources.images leads.",
     "sandbox": "the CNI gives pods no network there. Look at its pod on that node.",
-    "scheduler": "the scheduler is down. Read the log of kube-scheduler in the control plane's pod.",
+    "scheduler": _NO_SCHEDULER,
     "unschedulable": "something keeps pods off that node. Read the scheduler's words.",
 }
-_NODE_IS_FULL = "Too many pods"
 
 
 @dataclass(frozen=True)
@@ -74,13 +82,23 @@ def node_names(probes: Iterable[Probe]) -> str:
     return listing(probe.node.name for probe in probes)
 
 
+def _cause_of(reported: str) -> str:
+    """Kubelets, runtimes and schedulers share no codes for these, so only their words tell them apart."""
+    return next((cause for word, cause in _CAUSES.items() if word in reported.lower()), _KUBELET_TROUBLE)
+
+
+def _reason_and_cause(tenant: TenantApi, namespace: str, pod: PodView | None) -> tuple[str, str]:
+    if pod is None:
+        return "something deleted it", _KUBELET_TROUBLE
+    warning = last_warning(tenant, namespace, pod.name) if is_being_created(pod) else None
+    if reported := warning or reported_reason(pod):
+        return reported, _cause_of(reported)
+    return why_not_running(pod), _KUBELET_TROUBLE if pod.node_name else _NO_SCHEDULER
+
+
 def _failure(tenant: TenantApi, namespace: str, stuck: dict[str, Node], pods: dict[str, PodView]) -> Result:
-    name = next(iter(stuck))
-    reason = why_not_running(pods[name]) if name in pods else "something deleted it"
-    if reason.startswith("ContainerCreating"):
-        reason = last_warning(tenant, namespace, name) or reason
-    other = "the kubelet or its container runtime is in trouble. Read their logs with talosctl."
-    cause = next((cause for word, cause in _CAUSES.items() if word in reason.lower()), other)
+    first = next(iter(stuck))
+    reason, cause = _reason_and_cause(tenant, namespace, pods.get(first))
     return PODS.failed(f"no pod starts on {listing(node.name for node in stuck.values())} ({reason})", cause)
 
 
@@ -95,9 +113,6 @@ def start_probes(
 
     def is_up(pod: PodView) -> bool:
         return pod.is_ready and bool(pod.address)
-
-    def has_no_room(pod: PodView) -> bool:
-        return _NODE_IS_FULL in why_not_running(pod)
 
     pods: dict[str, PodView] = {}
     for _ in attempts(options.timeout):

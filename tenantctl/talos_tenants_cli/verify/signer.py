@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 
 from talos_tenants.live.client import SECRET, secret_data
 from talos_tenants.manifests.control_plane import TRUSTD_PORT, join_record_name
-from talos_tenants.views.core import ServiceView
 from talos_tenants_cli.verify.answers import REQUEST_SECONDS, RequestFailed
 from talos_tenants_cli.verify.port_forward import LOOPBACK, port_forward
 from talos_tenants_cli.verify.results import SIGNER, Check, Result, quoted
@@ -69,7 +68,7 @@ def _in_each_pod(target: Target, worker: WorkerIdentity) -> Result:
                 f"({refused}). Use an account that may get and create pods/portforward."
             )
         if error:
-            return SIGNER.failed(f"in {pod['metadata']['name']}, {quoted(error)}", _CAUSES[type(error)])
+            return SIGNER.failed(f"in {pod.name}, {quoted(error)}", _CAUSES[type(error)])
     return SIGNER.passed(
         "each control plane pod issues a certificate for the workers' token, by a port-forward"
     )
@@ -83,7 +82,7 @@ def check_signer(target: Target) -> Iterator[Result]:
             f"the last `pulumi up` of {record.stack} did not finish. Run it again.",
         )
         return
-    if TRUSTD_PORT not in ServiceView(target.service or {}).ports:
+    if TRUSTD_PORT not in target.service.ports:
         yield SIGNER.failed(
             f"the Service {record.name} has no port {TRUSTD_PORT}",
             "Kamaji's control plane provider has dropped additionalServicePorts. Run `tenantctl doctor`.",

@@ -12,7 +12,9 @@ from talos_tenants.records import ClusterRecord, PoolRecord
 from talos_tenants.spec.problems import refuse
 from talos_tenants.trees import Tree
 from talos_tenants.views.core import ServiceView
-from talos_tenants.views.pods import PodView
+from talos_tenants.views.installed import HelmReleaseView
+from talos_tenants.views.objects import Kind, ObjectView
+from talos_tenants.views.pods import PodView, WorkloadView
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,13 @@ class Target:
     deployed: Deployed
     plan: StackPlan
     record: ClusterRecord
-    service: Tree | None
-    """The control plane's."""
+    service: ServiceView
+    """The control plane's. Empty where it is missing."""
     pools: list[PoolRecord]
     """Of every stack."""
-    releases: dict[str, Tree | None]
+    releases: dict[str, HelmReleaseView | None]
     """By name without the cluster's. None for one that the file has, and the management cluster lacks."""
-    controllers: dict[str, Tree | None]
+    controllers: dict[str, WorkloadView | None]
     """Likewise, the Deployments beside the control plane."""
 
     @property
@@ -45,22 +47,18 @@ class Target:
     @property
     def public(self) -> ClusterRecord | None:
         """The record with an address that leads in from outside, where there is one."""
-        record, given = self.record, balancer_addresses(self.service)
+        record, given = self.record, self.service.balancer_addresses
         if record.endpoint_type == "clusterIP":
             return None
         if record.host or record.address:
             return record
         return replace(record, address=given[0]) if given else None
 
-    def control_plane_pods(self) -> list[Tree]:
+    def control_plane_pods(self) -> list[PodView]:
         """Those that run, ready ones first."""
         pods = map(PodView, self.deployed.items(POD, f"{KAMAJI_NAME}={self.record.name}"))
         running = [pod for pod in pods if pod.phase == "Running" and not pod.is_being_deleted]
-        return [pod.body for pod in sorted(running, key=lambda pod: not pod.is_ready)]
-
-
-def balancer_addresses(service: Tree | None) -> list[str]:
-    return ServiceView(service or {}).balancer_addresses
+        return sorted(running, key=lambda pod: not pod.is_ready)
 
 
 def read_target(deployed: Deployed, plan: StackPlan) -> Target:
@@ -72,21 +70,26 @@ def read_target(deployed: Deployed, plan: StackPlan) -> Target:
             f"Run `pulumi up` on the stack {plan.record.stack} first."
         )
 
-    def planned_or_live(kind: tuple[str, str]) -> dict[str, Tree | None]:
+    def planned_or_live(kind: Kind) -> dict[str, Tree | None]:
+        _, kind_name = kind
         planned = [
             str(item.name)
             for item in plan.objects()
-            if item.kind == kind[1] and item.namespace == deployed.site.namespace
+            if item.kind == kind_name and item.namespace == deployed.site.namespace
         ]
-        live = {item["metadata"]["name"]: item for item in deployed.items(kind, f"{CLUSTER}={name}")}
+        live = {ObjectView(item).name: item for item in deployed.items(kind, f"{CLUSTER}={name}")}
         return {key.removeprefix(f"{name}-"): live.get(key) for key in sorted({*planned, *live})}
 
+    service = ServiceView(deployed.get(SERVICE, name) or {})
+    pools = deployed.pools(name)
+    releases = planned_or_live((FLUX_HELM, "HelmRelease"))
+    controllers = planned_or_live(DEPLOYMENT)
     return Target(
         deployed,
         plan,
         record,
-        deployed.get(SERVICE, name),
-        deployed.pools(name),
-        planned_or_live((FLUX_HELM, "HelmRelease")),
-        planned_or_live(DEPLOYMENT),
+        service,
+        pools,
+        releases={key: HelmReleaseView.of(body) for key, body in releases.items()},
+        controllers={key: WorkloadView.of(body) for key, body in controllers.items()},
     )

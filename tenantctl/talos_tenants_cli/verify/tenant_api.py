@@ -12,6 +12,7 @@ from talos_tenants.live.connection.documents import parse
 from talos_tenants.live.connection.entries import Cluster, User
 from talos_tenants.live.connection.tls import tls_context
 from talos_tenants.trees import Tree, dig
+from talos_tenants.views.exec_status import ExecStatusView
 from talos_tenants.views.objects import Kind
 from talos_tenants_cli.verify.answers import (
     REQUEST_SECONDS,
@@ -106,10 +107,8 @@ class TenantApi:
 
     def execute(self, namespace: str, pod: str, container: str, command: list[str]) -> str:
         """The command's output."""
-        path, output = (
-            f"{Api.path(POD, namespace, pod)}/exec",
-            dict.fromkeys((_STDOUT, _STDERR, _STATUS), b""),
-        )
+        path = f"{Api.path(POD, namespace, pod)}/exec"
+        output = dict.fromkeys((_STDOUT, _STDERR, _STATUS), b"")
         params = {"container": container, "stdout": "true", "stderr": "true"}
         with open_channels(self.http, path, {**params, "command": command}) as channels:
             deadline = time.monotonic() + REQUEST_SECONDS
@@ -118,11 +117,11 @@ class TenantApi:
                     output[channel] = (output.get(channel, b"") + data)[:_LARGEST_OUTPUT]
         stdout, stderr = (output[channel].decode(errors="replace") for channel in (_STDOUT, _STDERR))
         try:
-            status = json.loads(output[_STATUS])
+            status = ExecStatusView(json.loads(output[_STATUS]))
         except (ValueError, RecursionError):
             raise RequestFailed("the command did not finish") from None
-        if dig(status, "details", "causes", 0, "message") == _ENDED_BY_TIMEOUT:
+        if status.exit_code == _ENDED_BY_TIMEOUT:
             raise CommandFailed("timed out")
-        if dig(status, "status") != "Success":
-            raise CommandFailed(stderr or stdout or dig(status, "message", default="the command failed"))
+        if not status.succeeded:
+            raise CommandFailed(stderr or stdout or status.failure)
         return stdout

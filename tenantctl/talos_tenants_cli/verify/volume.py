@@ -3,10 +3,10 @@
 import secrets
 
 from talos_tenants.live.client import POD
-from talos_tenants.live.deployed import annotation
 from talos_tenants.manifests.csi import DRIVER
 from talos_tenants.views.core import VolumeView
 from talos_tenants.views.pods import PodView
+from talos_tenants.views.storage_classes import StorageClassView
 from talos_tenants_cli.verify import probe_objects
 from talos_tenants_cli.verify.pod_status import is_hopeless, last_warning, why_not_running
 from talos_tenants_cli.verify.probes import Bench, Probe, probe_image
@@ -19,13 +19,10 @@ _CLAIM = "volume"
 
 def _storage_class(bench: Bench) -> str | None:
     """The default, where it is ours. A class that retains its volumes would leave one behind."""
-    classes = [
-        item
-        for item in bench.tenant.items(("storage.k8s.io/v1", "StorageClass"))
-        if item["provisioner"] == DRIVER and item.get("reclaimPolicy") == "Delete"
-    ]
-    classes.sort(key=lambda item: annotation(item, "storageclass.kubernetes.io/is-default-class") != "true")
-    return str(classes[0]["metadata"]["name"]) if classes else None
+    found = map(StorageClassView, bench.tenant.items(("storage.k8s.io/v1", "StorageClass")))
+    classes = [item for item in found if item.provisioner == DRIVER and item.deletes_volumes]
+    classes.sort(key=lambda item: not item.is_default)
+    return classes[0].name if classes else None
 
 
 def _run_to_end(bench: Bench, name: str, node: str, script: str, word: str) -> PodView:

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from talos_tenants.live.client import NAMESPACE, Api
-from talos_tenants.live.deployed import annotation
 from talos_tenants.manifests.objects import bare
 from talos_tenants.spec.problems import listing
-from talos_tenants.trees import Tree
 from talos_tenants.views.core import VolumeView
 from talos_tenants.views.objects import ObjectView
+from talos_tenants.views.ownership import OwnershipView
 from talos_tenants_cli.verify.answers import RequestFailed
 from talos_tenants_cli.verify.results import CLEANUP, Result, quoted
 from talos_tenants_cli.verify.tenant_api import TenantApi
@@ -28,12 +27,10 @@ SILENCE_SECONDS = 30
 def remove_abandoned(tenant: TenantApi, say: Callable[[str], None]) -> list[str]:
     """Deletes the namespaces of killed runs, and gives their names."""
 
-    def others() -> dict[str, Tree]:
-        found = {item["metadata"]["name"]: item for item in tenant.items(NAMESPACE, labelSelector=LABEL)}
+    def others() -> dict[str, OwnershipView]:
+        found = map(OwnershipView, tenant.items(NAMESPACE, labelSelector=LABEL))
         return {
-            name: item
-            for name, item in found.items()
-            if name.startswith(PREFIX) and not ObjectView(item).is_being_deleted
+            item.name: item for item in found if item.name.startswith(PREFIX) and not item.is_being_deleted
         }
 
     if not (silent := others()):
@@ -43,7 +40,7 @@ def remove_abandoned(tenant: TenantApi, say: Callable[[str], None]) -> list[str]
         silent = {
             name: item
             for name, item in others().items()
-            if name in silent and annotation(item, HEARTBEAT) == annotation(silent[name], HEARTBEAT)
+            if name in silent and item.annotations.get(HEARTBEAT) == silent[name].annotations.get(HEARTBEAT)
         }
         if not silent:
             break
@@ -51,7 +48,7 @@ def remove_abandoned(tenant: TenantApi, say: Callable[[str], None]) -> list[str]
     for name, item in silent.items():
         try:
             # A beat at the last moment changes the version, and so keeps the namespace.
-            unchanged = {"resourceVersion": item["metadata"]["resourceVersion"]}
+            unchanged = {"resourceVersion": item.resource_version}
             tenant.delete(NAMESPACE, None, name, preconditions=unchanged)
             removed.append(name)
         except RequestFailed as error:
@@ -125,5 +122,6 @@ class Workspace:
             if not (remains := next(filter(None, map(self._remains, names)), None)):
                 break
         if remains:
-            return CLEANUP.failed(f"{remains[0]} is still there", remains[1])
+            what, cause = remains
+            return CLEANUP.failed(f"{what} is still there", cause)
         return CLEANUP.passed(f"removed {listing(names)}")
