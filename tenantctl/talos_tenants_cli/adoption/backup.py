@@ -1,4 +1,4 @@
-"""What the way back needs, kept in Secrets beside the cluster."""
+"""What `--undo` needs, kept in Secrets beside the cluster."""
 
 import base64
 import gzip
@@ -8,9 +8,11 @@ from talos_tenants.live.client import SECRET
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.manifests.objects import bare
 from talos_tenants.trees import Tree
+from talos_tenants.views.objects import ObjectView
 
 _PART = 900_000
 """A Secret holds 1 MiB."""
+_PART_COUNT = "talos-tenants.io/parts"
 
 
 def _name(cluster: str, part: int) -> str:
@@ -28,13 +30,13 @@ def save(deployed: Deployed, cluster: str, objects: list[Tree]) -> None:
             deployed.site.namespace,
             data={"part": base64.b64encode(parts[number]).decode()},
         )
-        body["metadata"]["annotations"] = {"talos-tenants.io/parts": str(len(parts))}
+        body["metadata"]["annotations"] = {_PART_COUNT: str(len(parts))}
         deployed.api.apply(body)
 
 
 def _secrets(deployed: Deployed, cluster: str) -> list[Tree]:
     first = deployed.get(SECRET, _name(cluster, 0))
-    count = int(first["metadata"]["annotations"]["talos-tenants.io/parts"]) if first else 0
+    count = int(ObjectView(first).annotations[_PART_COUNT]) if first else 0
     return list(filter(None, (deployed.get(SECRET, _name(cluster, number)) for number in range(count))))
 
 

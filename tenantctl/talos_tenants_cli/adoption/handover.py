@@ -12,16 +12,30 @@ from talos_tenants.manifests.objects import FIELD_MANAGER, OWNER, RECORD, Object
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Problem, Refused, refuse
 from talos_tenants.talos.certificates import KeyPair
-from talos_tenants.trees import Tree, deep_merge, differences, dig, dotted
+from talos_tenants.trees import Tree, TreePath, deep_merge, differences, dig, dotted
+from talos_tenants.views.imported import ImportedPoolView
 from talos_tenants.views.installed import HelmReleaseView
+from talos_tenants.views.objects import ObjectView
+from talos_tenants.views.ownership import OwnershipView
 from talos_tenants_cli.adoption import backup
-from talos_tenants_cli.adoption.release import deployments_of, releases_of, rolling_fields
+from talos_tenants_cli.adoption.release import deployments_of, releases_of
 from talos_tenants_cli.adoption.steps import ROLE, HandoverStep, find_live, kind_of, label_of
 
 _HELM_MANAGERS = ("helm", "helm-controller")
 _HELM_LABELS = ("helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace")
 _REISSUERS = ("Certificate", "Issuer")
 _PKI_SECRETS = ("talos-ca", "talos-tls-cert", "talos-secrets")
+_FIELDS_TO_KEEP: dict[str, list[TreePath]] = {
+    "KamajiControlPlane": [
+        ("version",),
+        ("dataStoreName",),
+        ("dataStoreSchema",),
+        ("dataStoreUsername",),
+        ("network", "serviceType"),
+    ],
+    "Cluster": [("clusterNetwork", "pods"), ("clusterNetwork", "services")],
+}
+"""By kind, the places in its spec where the plan must equal what is live."""
 
 
 def _mismatches(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
@@ -33,30 +47,19 @@ def _mismatches(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
         if pool not in plan.pools:
             yield Problem(("nodePools",), f"the live pool {pool} is not in the stack. {again}")
             continue
-        for path, _, _ in differences(
-            rolling_fields(deployment), rolling_fields(planned[label_of(deployment)])
-        ):
+        wanted = ImportedPoolView(planned[label_of(deployment.body)])
+        for path, _, _ in differences(deployment.rolling_fields, wanted.rolling_fields):
             yield Problem(
                 ("nodePools", pool),
                 f"its {dotted(path)} differs from the live one, so it would roll. {again}",
             )
-    kept = {
-        "KamajiControlPlane": (
-            "version",
-            "dataStoreName",
-            "dataStoreSchema",
-            "dataStoreUsername",
-            "network.serviceType",
-        ),
-        "Cluster": ("clusterNetwork.pods", "clusterNetwork.services"),
-    }
-    for kind, fields in kept.items():
-        found = deployed.get(kind, name)
+    for kind, fields in _FIELDS_TO_KEEP.items():
+        live_body, planned_body = deployed.get(kind, name), planned[f"{kind}/{name}"]
         for field in fields:
-            if dig(found, "spec", *field.split(".")) != dig(
-                planned[f"{kind}/{name}"], "spec", *field.split(".")
-            ):
-                yield Problem(("cluster",), f"the {kind}'s {field} differs from the live one. {again}")
+            if dig(live_body, "spec", *field) != dig(planned_body, "spec", *field):
+                yield Problem(
+                    ("cluster",), f"the {kind}'s {dotted(field)} differs from the live one. {again}"
+                )
     if plan.record.pki.source != "existing" and deployed.get(SECRET, f"{name}-talos-ca"):
         yield Problem(
             ("cluster", "pki"),
@@ -68,19 +71,19 @@ def _survey(deployed: Deployed, cluster: str) -> list[Tree]:
     found: dict[str, Tree] = {}
     for release in releases_of(deployed, cluster):
         flux = deployed.get((FLUX_HELM, "HelmRelease"), release.name)
-        found |= {label_of(flux): {**flux, ROLE: "flux"}} if flux else {}
+        if flux:
+            found[label_of(flux)] = {**flux, ROLE: "flux"}
         found |= {label_of(secret): {**secret, ROLE: "helm"} for secret in release.history}
         for body in release.objects:
             # Cluster-scoped objects are not found in the namespace, and stay as they are.
-            if dig(body, "metadata", "namespace") in (None, deployed.site.namespace) and (
-                live := find_live(deployed, body)
-            ):
+            is_here = dig(body, "metadata", "namespace") in (None, deployed.site.namespace)
+            if is_here and (live := find_live(deployed, body)):
                 found[label_of(live)] = live
     extra = [deployed.get(SECRET, f"{cluster}-{suffix}") for suffix in _PKI_SECRETS]
     for deployment in deployments_of(deployed, cluster).values():
-        reference = deployment["spec"]["template"]["spec"]["bootstrap"]["configRef"]
-        extra.append(deployed.get(kind_of(reference), reference["name"]))
-    return list((found | {label_of(body): body for body in extra if body}).values())
+        extra.append(deployed.get(deployment.config_template_kind, deployment.config_template))
+    found |= {label_of(body): body for body in extra if body}
+    return list(found.values())
 
 
 def _orphan_flux(deployed: Deployed, body: Tree) -> None:
@@ -96,12 +99,12 @@ def _orphan_flux(deployed: Deployed, body: Tree) -> None:
             )
         # Only as it was just seen, with no finalizer to start an uninstall.
         unchanged = {
-            "preconditions": {"resourceVersion": live["metadata"]["resourceVersion"]},
+            "preconditions": {"resourceVersion": OwnershipView(live).resource_version},
             "propagationPolicy": "Orphan",
         }
         deployed.api.request(
             "DELETE",
-            deployed.api.path(kind_of(body), deployed.site.namespace, body["metadata"]["name"]),
+            deployed.api.path(kind_of(body), deployed.site.namespace, ObjectView(body).name),
             unchanged,
         )
 
@@ -109,10 +112,11 @@ def _orphan_flux(deployed: Deployed, body: Tree) -> None:
 def _take(deployed: Deployed, plan: StackPlan, body: Tree, *, managed: bool) -> None:
     if not (live := find_live(deployed, body)):
         return
-    maker, metadata = ObjectMaker(deployed.site, plan.record.name), live["metadata"]
+    maker, ownership = ObjectMaker(deployed.site, plan.record.name), OwnershipView(live)
+    other_owners = [owner for owner in ownership.owner_references if owner["kind"] != "Certificate"]
     record = {RECORD: plan.record.to_json()} if body["kind"] == "Cluster" and not recorded(live) else {}
     patch: Tree = {
-        "resourceVersion": metadata["resourceVersion"],
+        "resourceVersion": ownership.resource_version,
         "labels": {**dict.fromkeys(_HELM_LABELS), **maker.labels},
         "annotations": {
             HELM_RELEASE: None,
@@ -120,22 +124,48 @@ def _take(deployed: Deployed, plan: StackPlan, body: Tree, *, managed: bool) -> 
             OWNER: deployed.site.stack,
             **record,
         },
-        "ownerReferences": [
-            ref for ref in metadata.get("ownerReferences", []) if ref["kind"] != "Certificate"
-        ]
-        or None,
+        "ownerReferences": other_owners or None,
     }
-    helms = [entry for entry in metadata.get("managedFields", []) if entry["manager"] in _HELM_MANAGERS]
+    helms = [entry for entry in ownership.managed_fields if entry["manager"] in _HELM_MANAGERS]
     if managed and helms:
         # Helm's fields become ours, or a setting removed later would stay in the object for ever.
         ours = {
             **helms[0],
             "manager": FIELD_MANAGER,
             "operation": "Apply",
-            "fieldsV1": deep_merge(*(e["fieldsV1"] for e in helms)),
+            "fieldsV1": deep_merge(*(entry["fieldsV1"] for entry in helms)),
         }
-        patch["managedFields"] = [ours, *(entry for entry in metadata["managedFields"] if entry not in helms)]
+        others = [entry for entry in ownership.managed_fields if entry not in helms]
+        patch["managedFields"] = [ours, *others]
     deployed.api.patch(live, {"metadata": patch}, manager="tenantctl")
+
+
+def _orphaning_steps(deployed: Deployed, objects: list[Tree]) -> Iterator[HandoverStep]:
+    for body in objects:
+        if body.get(ROLE) == "flux":
+            yield HandoverStep(f"suspend and orphan {label_of(body)}", partial(_orphan_flux, deployed, body))
+
+
+def _taking_steps(deployed: Deployed, plan: StackPlan, objects: list[Tree]) -> Iterator[HandoverStep]:
+    planned = {label_of(item.body) for item in plan.objects()}
+    for body in objects:
+        if ROLE in body or body["kind"] in (*_REISSUERS, "Job"):
+            continue
+        label = label_of(body)
+        managed = label in planned
+        description = f"take over {label}" if managed else f"keep {label} as it is, outside Helm"
+        yield HandoverStep(description, partial(_take, deployed, plan, body, managed=managed))
+
+
+def _deleting_steps(deployed: Deployed, objects: list[Tree]) -> Iterator[HandoverStep]:
+    for body in objects:
+        if body["kind"] in _REISSUERS:
+            why = "so that the CA is never reissued"
+        elif body["kind"] == "Job" or body.get(ROLE) == "helm":
+            why = "which only Helm needs"
+        else:
+            continue
+        yield HandoverStep(f"delete {label_of(body)}, {why}", partial(deployed.api.delete, body))
 
 
 def adoption(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
@@ -161,33 +191,11 @@ def adoption(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
     if owner not in (None, deployed.site.stack):
         raise refuse(f"the stack {owner} has already adopted {cluster}. Go on with that one.")
 
-    steps = (
-        []
-        if saved
-        else [
-            HandoverStep(
-                f"save {len(objects)} objects for the way back",
-                partial(backup.save, deployed, cluster, objects),
-            )
-        ]
-    )
-    steps += [
-        HandoverStep(f"suspend and orphan {label_of(b)}", partial(_orphan_flux, deployed, b))
-        for b in objects
-        if b.get(ROLE) == "flux"
-    ]
-    planned = {label_of(item.body) for item in plan.objects()}
-    for body in objects:
-        if ROLE not in body and body["kind"] not in (*_REISSUERS, "Job"):
-            managed = label_of(body) in planned
-            what = (
-                f"take over {label_of(body)}" if managed else f"keep {label_of(body)} as it is, outside Helm"
-            )
-            steps.append(HandoverStep(what, partial(_take, deployed, plan, body, managed=managed)))
-    for body in objects:
-        if body["kind"] in (*_REISSUERS, "Job") or body.get(ROLE) == "helm":
-            why = (
-                "so that the CA is never reissued" if body["kind"] in _REISSUERS else "which only Helm needs"
-            )
-            steps.append(HandoverStep(f"delete {label_of(body)}, {why}", partial(deployed.api.delete, body)))
+    steps = []
+    if not saved:
+        save = partial(backup.save, deployed, cluster, objects)
+        steps.append(HandoverStep(f"save {len(objects)} objects for the way back", save))
+    steps += _orphaning_steps(deployed, objects)
+    steps += _taking_steps(deployed, plan, objects)
+    steps += _deleting_steps(deployed, objects)
     return steps

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from talos_tenants.backends.cluster_api.templates import fingerprint
 from talos_tenants.live.client import SECRET
-from talos_tenants.live.deployed import Deployed, annotation
+from talos_tenants.live.deployed import Deployed
 from talos_tenants.live.preflight import HELM_RELEASE
 from talos_tenants.manifests.api_versions import FLUX_HELM
 from talos_tenants.plan.fleet import Fleet
@@ -12,8 +12,9 @@ from talos_tenants.spec.problems import Refused, refuse
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig
 from talos_tenants.trees import Tree, deep_merge, dig
+from talos_tenants.views.imported import ImportedAddonView, ImportedClusterView, ImportedControlPlaneView
 from talos_tenants_cli.adoption import values as translate
-from talos_tenants_cli.adoption.release import deployments_of, releases_of, rolling_fields
+from talos_tenants_cli.adoption.release import deployments_of, releases_of
 from talos_tenants_cli.adoption.values import ChartValues, Kept, tidy
 from talos_tenants_policy.checker import Checker
 
@@ -29,10 +30,8 @@ class Imported:
 def from_values(site: Site, release: str, document: Tree) -> Imported:
     notes = ["made offline, so it pins no template. Import from the live release before you adopt."]
     if document.get("kind") == "Kubernetes":
-        release, document = (
-            f"kubernetes-{dig(document, 'metadata', 'name', default=release)}",
-            dig(document, "spec", default={}),
-        )
+        release = f"kubernetes-{dig(document, 'metadata', 'name', default=release)}"
+        document = dig(document, "spec", default={})
     values = ChartValues(document, notes)
     if parent := document.get("cluster"):
         name = release.removeprefix(f"{NODES_PREFIX}{parent}-")
@@ -46,32 +45,31 @@ def from_values(site: Site, release: str, document: Tree) -> Imported:
 
 def _live_facts(deployed: Deployed, cluster: str, *, has_talos_pools: bool) -> Tree:
     """What is deployed outranks what the values say."""
-    plane, root = deployed.get("KamajiControlPlane", cluster), deployed.get("Cluster", cluster)
+    plane = ImportedControlPlaneView.of(deployed.get("KamajiControlPlane", cluster))
+    root = ImportedClusterView.of(deployed.get("Cluster", cluster))
     if not (plane and root):
         raise refuse(
             f"the release {cluster} has no Cluster and control plane. "
             "Name the release of the `kubernetes` chart."
         )
-    spec, network = plane["spec"], dig(root, "spec", "clusterNetwork")
     has_identity = has_talos_pools or deployed.get(SECRET, f"{cluster}-talos-ca")
     if has_identity:
         deployed.existing_secrets(cluster)
-    host = dig(spec, "network", "ingress", "hostname", default="").partition(":")[0]
-    classes = dig(deployed.get((FLUX_HELM, "HelmRelease"), f"{cluster}-csi"), "spec", "values", default={})
+    csi = ImportedAddonView(deployed.get((FLUX_HELM, "HelmRelease"), f"{cluster}-csi") or {})
     return {
-        "kubernetesVersion": spec["version"],
-        "dataStore": spec.get("dataStoreName"),
+        "kubernetesVersion": plane.wanted_version,
+        "dataStore": plane.data_store,
         "network": {
-            "podCidr": dig(network, "pods", "cidrBlocks", 0),
-            "serviceCidr": dig(network, "services", "cidrBlocks", 0),
+            "podCidr": root.pod_cidr,
+            "serviceCidr": root.service_cidr,
         },
-        "endpoint": {"type": "ingress", "host": host} if host else None,
-        "addons": {"csi": {"values": Kept(classes)}},
+        "endpoint": {"type": "ingress", "host": plane.ingress_host} if plane.ingress_host else None,
+        "addons": {"csi": {"values": Kept(csi.values)}},
         "pki": {"source": "existing" if has_identity else "seed"},
         "adopted": {
-            "dataStoreSchema": spec.get("dataStoreSchema"),
-            "dataStoreUsername": spec.get("dataStoreUsername"),
-            "certificateNames": dig(spec, "network", "certSANs"),
+            "dataStoreSchema": plane.data_store_schema,
+            "dataStoreUsername": plane.data_store_username,
+            "certificateNames": plane.certificate_names,
         },
     }
 
@@ -86,15 +84,13 @@ def from_live(fleet: Fleet, deployed: Deployed, release: str) -> Imported:
     values = ChartValues(main.values, notes)
     config = translate.cluster(values, release, site.management)
     values.name_the_rest()
-    deployments = deployments_of(deployed, release)
-    live = {name: rolling_fields(item) for name, item in deployments.items()}
-    facts = _live_facts(
-        deployed, release, has_talos_pools=any(f["configKind"].startswith("Talos") for f in live.values())
-    )
+    live = deployments_of(deployed, release)
+    facts = _live_facts(deployed, release, has_talos_pools=any(pool.is_talos for pool in live.values()))
     cluster = config["cluster"] = tidy(deep_merge(config["cluster"], facts))
     pools = config["nodePools"] = {name: pool for name, pool in config["nodePools"].items() if name in live}
-    for name, fields in live.items():
-        if own := next((r for r in others if r.name == annotation(deployments[name], HELM_RELEASE)), None):
+    pool_releases = {other.name: other for other in others}
+    for name, deployment in live.items():
+        if own := pool_releases.get(deployment.annotations.get(HELM_RELEASE, "")):
             values = ChartValues(own.values, notes, f"{own.name}: ")
             pools[name] = translate.separate_pool(values, site.management, cluster["storageClass"])
             values.name_the_rest()
@@ -102,9 +98,8 @@ def from_live(fleet: Fleet, deployed: Deployed, release: str) -> Imported:
             raise refuse(
                 f"no release describes the MachineDeployment {release}-{name}. Put it in one, or remove it."
             )
-        pools[name]["kubernetesVersion"] = (
-            fields["version"] if fields["version"] != cluster["kubernetesVersion"] else None
-        )
+        has_own_version = deployment.version != cluster["kubernetesVersion"]
+        pools[name]["kubernetesVersion"] = deployment.version if has_own_version else None
     config["nodePools"] = tidy(pools)
     if cluster["pki"]["source"] == "seed":
         notes.append(
@@ -119,8 +114,9 @@ def from_live(fleet: Fleet, deployed: Deployed, release: str) -> Imported:
         )
     for name, planned in plan.pools.items():
         config["nodePools"][name]["pin"] = {
-            **{key: live[name][key] for key in ("machineTemplate", "configTemplate")},
-            **({"bootstrap": "kubeadm"} if live[name]["configKind"].startswith("Kubeadm") else {}),
+            "machineTemplate": live[name].machine_template,
+            "configTemplate": live[name].config_template,
+            **({"bootstrap": "kubeadm"} if live[name].is_kubeadm else {}),
             "fingerprint": fingerprint(planned.node_inputs),
         }
     return Imported(config, notes)
@@ -134,10 +130,9 @@ def objections(fleet: Fleet, stack: str, config: Tree) -> list[str]:
     except Refused as refused:
         return [f"to mend: {problem.summary}" for problem in refused.problems]
     problems = [*checker.judge_plan(plan), *checker.judge_among_others(stack)]
-    return list(
-        dict.fromkeys(
-            f"the platform file lacks a grant ({p.rule}): {p.message}"
-            for p in problems
-            if p.level == "mandatory"
-        )
-    )
+    lacking = [
+        f"the platform file lacks a grant ({problem.rule}): {problem.message}"
+        for problem in problems
+        if problem.level == "mandatory"
+    ]
+    return list(dict.fromkeys(lacking))

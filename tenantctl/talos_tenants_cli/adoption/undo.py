@@ -6,9 +6,11 @@ from talos_tenants.live.deployed import Deployed, recorded
 from talos_tenants.manifests.objects import CLUSTER, STACK, ObjectMaker
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import listing, refuse
-from talos_tenants.trees import Tree, dig
+from talos_tenants.trees import Tree
+from talos_tenants.views.imported import ImportedPoolView
+from talos_tenants.views.kamaji import KamajiControlPlaneView
 from talos_tenants_cli.adoption import backup
-from talos_tenants_cli.adoption.release import deployments_of, rolling_fields
+from talos_tenants_cli.adoption.release import deployments_of
 from talos_tenants_cli.adoption.steps import ROLE, HandoverStep, find_live, kind_of, label_of
 
 
@@ -31,6 +33,27 @@ def _restore(deployed: Deployed, saved: Tree) -> None:
     deployed.api.patch(saved, {"metadata": {"managedFields": marks["managedFields"]}}, manager="tenantctl")
 
 
+def _changed_since(deployed: Deployed, cluster: str, then: dict[str, Tree]) -> list[str]:
+    """What differs from the saved objects, and cannot be put back without harm to nodes."""
+    pools_now = {
+        label_of(pool.body): pool.rolling_fields for pool in deployments_of(deployed, cluster).values()
+    }
+    pools_then = {
+        label: ImportedPoolView(body).rolling_fields
+        for label, body in then.items()
+        if body["kind"] == "MachineDeployment"
+    }
+    changed = [label for label in {*pools_now, *pools_then} if pools_now.get(label) != pools_then.get(label)]
+    plane_now = deployed.control_plane(cluster)
+    plane_then = KamajiControlPlaneView(then[f"KamajiControlPlane/{cluster}"])
+    if plane_now is None or plane_now.wanted_version != plane_then.wanted_version:
+        changed.append("the control plane's version")
+    record = recorded(deployed.get("Cluster", cluster))
+    if record and (record.pki.stage or record.pki.ca > 1):
+        changed.append("the Talos CA")
+    return changed
+
+
 def undo_steps(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
     cluster = plan.record.name
     saved = backup.load(deployed, cluster)
@@ -39,19 +62,7 @@ def undo_steps(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
             f"{cluster} has no saved release: it was not adopted, or is already back. Nothing was written."
         )
     then = {label_of(body): body for body in saved}
-    live = {label_of(item): rolling_fields(item) for item in deployments_of(deployed, cluster).values()}
-    moved = [
-        label
-        for label in {*live, *then}
-        if label.startswith("MachineDeployment/")
-        and live.get(label) != (label in then and rolling_fields(then[label]))
-    ]
-    plane, record = deployed.get("KamajiControlPlane", cluster), recorded(deployed.get("Cluster", cluster))
-    if dig(plane, "spec", "version") != then[f"KamajiControlPlane/{cluster}"]["spec"]["version"]:
-        moved.append("the control plane's version")
-    if record and (record.pki.stage or record.pki.ca > 1):
-        moved.append("the Talos CA")
-    if moved:
+    if moved := _changed_since(deployed, cluster, then):
         raise refuse(
             f"{listing(moved)} changed since the adoption, so going back would roll or lose nodes. "
             "Revert that first."

@@ -1,6 +1,7 @@
 """Translates Cozystack's chart values. Each is taken as it is used, so whatever is left can be named."""
 
 import copy
+from itertools import takewhile
 from typing import Any
 
 from talos_tenants.manifests.addon_catalog import RELEASES
@@ -19,14 +20,19 @@ PATCH_VERSIONS = {
 DEFAULT_SCHEMATIC = "ce4c980550dd2ab1b17bbf2b08801c7eb59418eafe8f279833297925d67c7515"
 NVIDIA = ["siderolabs/nvidia-container-toolkit-lts", "siderolabs/nvidia-open-gpu-kernel-modules-lts"]
 _ADDONS = {
-    **{
-        key: key
-        for key in ["cilium", "coredns", "certManager", "ingressNginx", "gpuOperator", "hami", "velero"]
-    },
-    **{key: key for key in ("verticalPodAutoscaler", "monitoringAgents")},
+    "cilium": "cilium",
+    "coredns": "coredns",
+    "certManager": "certManager",
+    "ingressNginx": "ingressNginx",
+    "gpuOperator": "gpuOperator",
+    "hami": "hami",
+    "velero": "velero",
+    "verticalPodAutoscaler": "verticalPodAutoscaler",
+    "monitoringAgents": "monitoringAgents",
     "gatewayAPI": "gatewayApi",
     "ouroboros": "hairpin",
 }
+"""From the chart's name to ours."""
 _HEALTH = ("maxUnhealthy", "nodeStartupTimeout", "readyUnknownTimeout", "readyFalseTimeout")
 
 
@@ -42,6 +48,10 @@ def tidy(tree: Any) -> Any:
 
 class Kept(dict[str, Any]):
     pass
+
+
+def _up_to_first_list(path: TreePath) -> TreePath:
+    return tuple(takewhile(lambda step: not isinstance(step, int), path))
 
 
 class ChartValues:
@@ -64,9 +74,7 @@ class ChartValues:
             for path, value in walk(self.left)
             if not isinstance(value, dict | list) and value not in (None, "")
         ]
-        for path in dict.fromkeys(
-            path[: next((n for n, step in enumerate(path) if isinstance(step, int)), None)] for path in rest
-        ):
+        for path in dict.fromkeys(map(_up_to_first_list, rest)):
             self.notes.append(f"not carried over: {self.label}{dotted(path)}")
 
 
@@ -147,11 +155,8 @@ def _control_plane(values: ChartValues) -> Tree:
     mounts = {mount["name"]: mount for mount in server.get("extraVolumeMounts") or []}
     volumes = []
     for volume in list(server.get("extraVolumes") or []):
-        mount, config_map, secret = (
-            mounts.get(volume["name"], {}),
-            volume.get("configMap", {}),
-            volume.get("secret", {}),
-        )
+        mount = mounts.get(volume["name"], {})
+        config_map, secret = volume.get("configMap", {}), volume.get("secret", {})
         # One with items, a mode or a subPath stays behind, and is named.
         if mount and {*mount, *config_map, *secret} <= {"name", "mountPath", "readOnly", "secretName"}:
             source = {"configMap": config_map["name"]} if config_map else {"secret": secret["secretName"]}

@@ -54,12 +54,13 @@ def _require_reached(
                 f"{restarted + RENEWAL:%Y-%m-%d %H:%M} UTC. "
                 "Wait, or pass --renewed if all have rebooted since."
             )
-    elif not replaced and (
-        unseen := [p.name for p in deployed.pools(old.name) if backend_of(p.backend).replacement != "rolling"]
-    ):
-        raise refuse(
-            f"nothing rolls {listing(unseen)}. Replace or reconfigure their machines, then pass --replaced."
-        )
+    elif not replaced:
+        pools = deployed.pools(old.name)
+        if unseen := [pool.name for pool in pools if backend_of(pool.backend).replacement != "rolling"]:
+            raise refuse(
+                f"nothing rolls {listing(unseen)}. "
+                "Replace or reconfigure their machines, then pass --replaced."
+            )
 
 
 @click.command("rotate")

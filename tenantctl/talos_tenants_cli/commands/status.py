@@ -37,11 +37,8 @@ def _report(fleet: Fleet, stack: str, *, alone: bool) -> StackHealth:
         return {"controlPlane": [PartHealth(stack, False, "unknown", refused.problems[0].summary)]}
     pools = [part for part in report["pools"] if plan.cluster or part.facts["stack"] == stack]
     absent = plan.pools.keys() - {part.name for part in pools}
-    return {
-        **report,
-        "pools": pools
-        + [PartHealth(name, False, "not deployed", "run `pulumi up`") for name in sorted(absent)],
-    }
+    pools += [PartHealth(name, False, "not deployed", "run `pulumi up`") for name in sorted(absent)]
+    return {**report, "pools": pools}
 
 
 def _parts(report: StackHealth) -> list[PartHealth]:
@@ -64,16 +61,16 @@ def _table(reports: dict[str, StackHealth]) -> Table:
     table = Table("STACK", "READY", "CONTROL PLANE", "NODES", "EXPIRES", "REASON", box=None, pad_edge=False)
     for stack, report in reports.items():
         parts = _parts(report)
-        nodes = "/".join(
-            str(sum(part.facts.get(key, 0) for part in parts)) for key in ("readyNodes", "nodes")
-        )
+        [control_plane] = report["controlPlane"]
+        ready_nodes = sum(part.facts.get("readyNodes", 0) for part in parts)
+        wanted_nodes = sum(part.facts.get("nodes", 0) for part in parts)
         ends = min((part.facts["expires"] for part in parts if "expires" in part.facts), default="")
         reason = next((f"{part.name}: {part.reason}" for part in parts if part.reason), "")
         cells = (
             stack,
             "yes" if all(part.ready for part in parts) else "no",
-            parts[0].detail,
-            nodes,
+            control_plane.detail,
+            f"{ready_nodes}/{wanted_nodes}",
             ends,
             reason,
         )
@@ -129,10 +126,7 @@ def command(folder: Folder, wanted: tuple[str, ...], watch: bool, form: str) -> 
         if (reports := read()) != shown:
             shown = reports
             if form == "json":
-                click.echo(
-                    json.dumps(
-                        {"stacks": [_as_json(*item) for item in reports.items()]}, indent=None if watch else 2
-                    )
-                )
+                stacks = [_as_json(stack, report) for stack, report in reports.items()]
+                click.echo(json.dumps({"stacks": stacks}, indent=None if watch else 2))
             else:
                 console.print(view(reports))
