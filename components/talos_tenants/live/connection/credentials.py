@@ -19,7 +19,7 @@ class Credential:
     """A client certificate and its key, in PEM."""
 
 
-class Source(Protocol):
+class CredentialSource(Protocol):
     def credential(self, rejected: Credential | None = None) -> Credential:
         """`rejected` is one that the server has just answered with 401."""
 

@@ -118,7 +118,7 @@ def _replace(path: Path, text: str) -> None:
         staged.replace(path)
 
 
-class Oidc:
+class OidcSignIn:
     def __init__(self, settings: OidcSettings, source: Path, user_name: str, key_pair: bytes) -> None:
         self._id_token, self._key_pair = settings.id_token, key_pair
         self._source, self._user_name = source, user_name

@@ -4,7 +4,7 @@ import threading
 
 import httpx2
 
-from talos_tenants.live.connection.credentials import Credential, Fixed, SignInFailed, Source
+from talos_tenants.live.connection.credentials import Credential, CredentialSource, Fixed, SignInFailed
 from talos_tenants.live.connection.documents import Unusable
 from talos_tenants.live.connection.entries import Cluster, inline_or_file
 from talos_tenants.live.connection.kubeconfig import Context, blaming
@@ -19,7 +19,7 @@ _REQUEST_SECONDS = 30
 class _SigningIn(httpx2.BaseTransport):
     """A transport and not an `Auth`, because a new client certificate needs new connections."""
 
-    def __init__(self, url: httpx2.URL, cluster: Cluster, authority: bytes, source: Source) -> None:
+    def __init__(self, url: httpx2.URL, cluster: Cluster, authority: bytes, source: CredentialSource) -> None:
         self._url, self._cluster, self._authority, self._source = url, cluster, authority, source
         # Those of an earlier certificate stay open, since a watch may still read from one.
         self._pools: dict[bytes, httpx2.HTTPTransport] = {}

@@ -3,17 +3,24 @@
 from urllib.parse import quote
 
 from talos_tenants.encoding import b64
-from talos_tenants.live.connection.credentials import Credential, Fixed, Source, TokenFile, bearer, key_pair
+from talos_tenants.live.connection.credentials import (
+    Credential,
+    CredentialSource,
+    Fixed,
+    TokenFile,
+    bearer,
+    key_pair,
+)
 from talos_tenants.live.connection.documents import Unusable, parse
 from talos_tenants.live.connection.entries import User, inline_or_file
 from talos_tenants.live.connection.exec_plugin import exec_plugin
 from talos_tenants.live.connection.kubeconfig import Context
-from talos_tenants.live.connection.oidc import Oidc, OidcSettings
+from talos_tenants.live.connection.oidc import OidcSettings, OidcSignIn
 
 _LEGAL_IN_HEADER_NAMES = "!#$&'*+^`|"
 
 
-def source_of(context: Context, authority: bytes) -> Source:
+def source_of(context: Context, authority: bytes) -> CredentialSource:
     """In kubectl's order of precedence."""
     user, folder, pair = context.user, context.user_source.parent, b""
     if user.certificate_data or user.certificate_file:
@@ -30,7 +37,7 @@ def source_of(context: Context, authority: bytes) -> Source:
     if provider := user.auth_provider:
         if provider.name != "oidc":
             raise Unusable(f"kubectl has no auth-provider {provider.name}, so use your cloud's exec plugin")
-        return Oidc(parse(OidcSettings, provider.config), context.user_source, context.user_name, pair)
+        return OidcSignIn(parse(OidcSettings, provider.config), context.user_source, context.user_name, pair)
     if user.exec and not pair:
         return exec_plugin(user.exec, folder, context.cluster, authority)
     return Fixed(Credential(key_pair=pair))
