@@ -62,8 +62,11 @@ def test_the_readme_shows_the_real_stack_and_the_real_comment():
 
 
 def test_every_rule_and_page_is_listed_and_every_link_leads_somewhere():
-    assert all(f"`{rule.name}`" in (ROOT / "docs/policy.md").read_text() for rule in RULES)
-    assert all(f"({page})" in (ROOT / "README.md").read_text() for page in PAGES[1:])
+    policy, readme = (ROOT / "docs/policy.md").read_text(), (ROOT / "README.md").read_text()
+    assert [rule.name for rule in RULES if f"`{rule.name}`" not in policy] == [], (
+        "list them in docs/policy.md"
+    )
+    assert [page for page in PAGES[1:] if f"({page})" not in readme] == [], "list them in README.md"
     for page in PAGES:
         for file, anchor in re.findall(r"\]\(([-\w./]*)#?([-\w]*)\)", (ROOT / page).read_text()):
             target = (ROOT / page).parent / file if file else ROOT / page

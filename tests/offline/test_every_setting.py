@@ -16,6 +16,13 @@ from talos_tenants.spec.problems import Refused
 
 TABLES = "tests/support/settings/changes.py"
 WITH_CAVEAT = [path for path, field in FIELDS.items() if caveat_of(field.info)]
+# A pin belongs to an adopted cluster, and so to one profile.
+OF_ANY_POOL = [
+    path
+    for path in LEAVES
+    if path.startswith("nodePools.") and not path.startswith(("nodePools.backend.", "nodePools.pin."))
+]
+OTHER_PROFILE = {"stock": "cozystack", "cozystack": "stock"}
 NOT_ROLLED = {
     Effect.NEW_MACHINES: "reaches new machines only: no autoscaler replaces the old ones",
     Effect.BY_HAND: "reaches a host only when its config is applied again",
@@ -33,9 +40,10 @@ def folder_of(tmp_path_factory):
 class Case:
     """One field, changed in one place of one input."""
 
-    def __init__(self, field, change, folder_of):
+    def __init__(self, field, change, folder_of, edits=None):
         self.change, self.folder_of = change, folder_of
         self.tree, self.keys, old = self._start(field, change)
+        self.tree = changed(self.tree, edits or {})
         self.before = folder_of(self.tree)
         new = another(old, field.info.annotation) if change.to is DERIVED else change.to
         if new == old:
@@ -54,7 +62,8 @@ class Case:
             if places and change.on and change.to is not DERIVED:
                 return tree, (*places[0][0], key), None
         pytest.fail(
-            f"no input sets {field.path}. Set it in tests/fixtures/golden/stacks, "
+            f"no input sets {field.path}. Set it in a part of tests/fixtures/golden/stacks that INPUTS in "
+            "tests/support/settings/inputs.py takes, "
             f'or add `"{field.path}": Change(VALUE, on=INPUT)` to {TABLES}.'
         )
 
@@ -155,6 +164,19 @@ def test_a_change_has_the_declared_effect(path, folder_of):
         assert (case.after.objects, case.after.findings) == (case.before.objects, case.before.findings)
     else:
         assert_effect(case, effect)
+
+
+@pytest.mark.parametrize("path", OF_ANY_POOL)
+def test_a_change_to_a_pool_has_the_declared_effect_on_the_other_profile_too(path, folder_of):
+    change = CHANGES.get(path, Change())
+    tree = Case(LEAVES[path], change, folder_of).tree
+    ((name, cluster),) = tree["platform"]["managementClusters"].items()
+    other = {**cluster, "profile": OTHER_PROFILE[cluster["profile"]], "maxKubernetesMinor": 36}
+    edits = {f"platform.managementClusters.{name}": other}
+    if "cluster" in tree:
+        edits["cluster.addons"] = {}  # Their values differ by profile.
+    case = Case(LEAVES[path], change, folder_of, edits)
+    assert_effect(case, effect_of(LEAVES[path].info))
 
 
 @pytest.mark.parametrize("path", WITH_CAVEAT)

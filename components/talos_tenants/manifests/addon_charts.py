@@ -62,7 +62,8 @@ class AddonRelease:
     name: str
     switches: tuple[str, ...]
     """It is installed when any is on. The first takes the user's values, unless `helper`."""
-    wrapped: Wrapped | None
+    wrapped: Wrapped | Upstream | None
+    """Upstream's chart, where Cozystack has none of its own."""
     upstream: Upstream | None
     after: tuple[str, ...] = ("cilium",)
     values: Callable[[AddonContext], Tree] = _no_values
