@@ -178,9 +178,9 @@ def test_a_load_balancer_with_no_fixed_address_is_dialled_where_the_management_c
 
 
 def test_the_tenants_deployer_account_can_verify_a_public_cluster(cluster, tmp_path):
-    cluster.verify(
-        "--strict", env=account(cluster, tmp_path, "deployer", deployer_rules(HOME))
-    ).fails_nothing()
+    platform = cluster.files.fleet().platform
+    rules = deployer_rules(platform.tenants["acme"], platform.management_clusters["dc1"])
+    cluster.verify("--strict", env=account(cluster, tmp_path, "deployer", rules)).fails_nothing()
 
 
 def test_a_single_tainted_node_gets_a_probe_and_has_no_traffic_to_check(deploy):
