@@ -32,7 +32,8 @@ def machine_deployment_health(
     group = MachineGroupView(body)
     wanted, ready, up_to_date = group.wanted, group.ready, group.up_to_date(profile)
     causes: list[ObjectView] = []
-    if not group.is_rolled_out(profile):
+    is_rolled_out = group.is_rolled_out(profile)
+    if not is_rolled_out:
         own = f"{CAPI_DEPLOYMENT}={name}"
         causes += [ObjectView(item) for kind in machine_kinds for item in namespace.items(kind, own)]
         causes += [MachineView(item) for item in namespace.items("Machine", own)]
@@ -41,7 +42,7 @@ def machine_deployment_health(
         group,
         pool.name,
         f"{_versions(pool)}, {ready}/{wanted} ready, {up_to_date}/{wanted} up to date{paused}",
-        ready=group.is_rolled_out(profile),
+        ready=is_rolled_out,
         causes=causes,
         facts={"nodes": wanted, "readyNodes": ready, "upToDateNodes": up_to_date},
     )

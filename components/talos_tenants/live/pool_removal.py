@@ -6,7 +6,8 @@ from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, DELETION_POLICY, OW
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Code, Problem, Refused
 from talos_tenants.spec.site import stack_label
-from talos_tenants.trees import Tree, dig
+from talos_tenants.trees import Tree
+from talos_tenants.views.ownership import OwnershipView
 
 
 def _leave_to_cluster_api(deployed: Deployed, pool: Tree) -> None:
@@ -21,7 +22,7 @@ def _leave_to_cluster_api(deployed: Deployed, pool: Tree) -> None:
     owner |= {key: cluster["metadata"][key] for key in ("name", "uid")}
 
     def add_owner(machine: Tree) -> None:
-        owners = dig(machine, "metadata", "ownerReferences", default=[])
+        owners = OwnershipView(machine).owner_references
         machine["metadata"]["ownerReferences"] = [*(o for o in owners if o["uid"] != owner["uid"]), owner]
 
     for found in deployed.items("Machine", f"{CAPI_DEPLOYMENT}={pool['metadata']['name']}"):

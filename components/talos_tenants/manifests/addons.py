@@ -144,13 +144,17 @@ def active_releases(context: AddonContext) -> dict[str, AddonRelease]:
 
 
 def _built_in_release(
-    maker: ObjectMaker, context: AddonContext, release: AddonRelease, active: Collection[str]
+    maker: ObjectMaker,
+    context: AddonContext,
+    release: AddonRelease,
+    written: dict[str, Addon],
+    active: Collection[str],
 ) -> list[Object]:
     chart = release.chart(profile_of(context.site).packaging)
     assert chart, "an active release has a chart"
     after = [other for other in (*release.after, *chart.after) if other in active]
     ours, patches = deep_merge(release.values(context), chart.values(context)), chart.patches(context)
-    own = {} if release.helper else with_slots(built_in(context.settings)[release.switches[0]].values)
+    own = {} if release.helper else with_slots(written[release.switches[0]].values)
     if isinstance(chart, Wrapped):
         return _wrapped(maker, release.name, chart, deep_merge(ours, own), after, patches)
     if chart.key:
@@ -162,8 +166,9 @@ def _built_in_release(
 
 def releases(maker: ObjectMaker, context: AddonContext) -> list[Object]:
     active, objects = active_releases(context), []
+    written = built_in(context.settings)
     for release in active.values():
-        objects += _built_in_release(maker, context, release, active)
+        objects += _built_in_release(maker, context, release, written, active)
     for name, chart in context.settings.charts.items():
         if chart.enabled is not False:
             wanted = {"cilium", *chart.depends_on}

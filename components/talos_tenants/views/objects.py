@@ -165,4 +165,4 @@ class ObjectView:
 
 def first_reason(*views: ObjectView) -> str | None:
     """Why the first of them that is stuck is so."""
-    return next((view.why_stuck for view in views if view.why_stuck), None)
+    return next(filter(None, (view.why_stuck for view in views)), None)
