@@ -16,20 +16,23 @@ from talos_tenants.spec.fields import (
     Unordered,
     setting,
 )
+from talos_tenants.spec.reach import OWN, PARTS
 
 _HOSTS_PER_ROUTE = 16
 
 
 class Addon(Model):
-    enabled: bool | None = setting(None, "Whether it is installed.", IN_PLACE)
-    values: dict[str, Any] = setting(dict, "Helm values, merged over ours. They take `fromSecret`.", IN_PLACE)
+    enabled: bool | None = setting(None, "Whether it is installed.", IN_PLACE, OWN)
+    values: dict[str, Any] = setting(
+        dict, "Helm values, merged over ours. They take `fromSecret`.", IN_PLACE, OWN
+    )
 
 
 class IngressNginx(Addon):
     expose: Literal["proxied", "loadBalancer"] = setting(
-        "proxied", "Through the management cluster's ingress, or by a LoadBalancer Service.", IN_PLACE
+        "proxied", "Through the management cluster's ingress, or by a LoadBalancer Service.", IN_PLACE, OWN
     )
-    hosts: list[HostPattern] = setting(list, "The hosts to proxy.", IN_PLACE)
+    hosts: list[HostPattern] = setting(list, "The hosts to proxy.", IN_PLACE, OWN)
 
 
 class GatewayApi(Addon):
@@ -37,9 +40,12 @@ class GatewayApi(Addon):
         None,
         "Through the management cluster's Gateway, which `hosts` implies, or by a LoadBalancer Service each.",
         IN_PLACE,
+        OWN,
     )
-    hosts: Annotated[list[HostPattern], Unordered] = setting(list, "The hosts to proxy.", IN_PLACE)
-    pool: Name | None = setting(None, "The pool that takes proxied traffic. Every VM when omitted.", IN_PLACE)
+    hosts: Annotated[list[HostPattern], Unordered] = setting(list, "The hosts to proxy.", IN_PLACE, OWN)
+    pool: Name | None = setting(
+        None, "The pool that takes proxied traffic. Every VM when omitted.", IN_PLACE, OWN
+    )
 
     @property
     def is_proxied(self) -> bool:
@@ -57,15 +63,15 @@ class GatewayApi(Addon):
 
 
 class Chart(Addon):
-    repository: BaseUrl = setting(REQUIRED, "An https:// or oci:// chart repository.", IN_PLACE)
-    chart: Token = setting(REQUIRED, "The chart's name there.", IN_PLACE)
-    version: Text = setting(REQUIRED, "The chart's version.", IN_PLACE)
-    namespace: Name | None = setting(None, "In the tenant cluster. The key when omitted.", IN_PLACE)
-    depends_on: list[Text] = setting(list, "Add-ons or charts to install first, by key.", IN_PLACE)
+    repository: BaseUrl = setting(REQUIRED, "An https:// or oci:// chart repository.", IN_PLACE, OWN)
+    chart: Token = setting(REQUIRED, "The chart's name there.", IN_PLACE, OWN)
+    version: Text = setting(REQUIRED, "The chart's version.", IN_PLACE, OWN)
+    namespace: Name | None = setting(None, "In the tenant cluster. The key when omitted.", IN_PLACE, OWN)
+    depends_on: list[Text] = setting(list, "Add-ons or charts to install first, by key.", IN_PLACE, OWN)
 
 
 def _addon(description: str) -> Any:
-    return setting(Addon, description, IN_PLACE)
+    return setting(Addon, description, IN_PLACE, PARTS)
 
 
 class Addons(Model):
@@ -76,11 +82,12 @@ class Addons(Model):
     csi: Addon = _addon("Volumes from the management cluster's storage. On by default.")
     cloud_controller: Addon = _addon("LoadBalancer Services; `values` go to its cloud config. On by default.")
     cert_manager: Addon = _addon("cert-manager.")
-    gateway_api: GatewayApi = setting(GatewayApi, "The Gateway API, served by Cilium.", IN_PLACE)
+    gateway_api: GatewayApi = setting(GatewayApi, "The Gateway API, served by Cilium.", IN_PLACE, PARTS)
     ingress_nginx: IngressNginx = setting(
         IngressNginx,
         "Retired upstream; prefer `gatewayApi`. Runs on pools with the role `ingress-nginx`.",
         IN_PLACE,
+        PARTS,
     )
     gpu_operator: Addon = _addon("NVIDIA's operator, with its driver installer off.")
     hami: Addon = _addon("GPU sharing. Needs `gpuOperator`.")
@@ -88,4 +95,6 @@ class Addons(Model):
     vertical_pod_autoscaler: Addon = _addon("The vertical pod autoscaler.")
     monitoring_agents: Addon = _addon("Metrics and log agents.")
     hairpin: Addon = _addon("Lets pods reach their own ingress hosts. Needs `ingressNginx`.")
-    charts: dict[Name, Chart] = setting(dict, "Charts of the tenant's own, on unless disabled.", IN_PLACE)
+    charts: dict[Name, Chart] = setting(
+        dict, "Charts of the tenant's own, on unless disabled.", IN_PLACE, PARTS
+    )

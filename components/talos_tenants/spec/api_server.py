@@ -22,6 +22,7 @@ from talos_tenants.spec.fields import (
     setting,
 )
 from talos_tenants.spec.problems import suggestion
+from talos_tenants.spec.reach import OWN, PARTS
 from talos_tenants.spec.units import GI, MI
 
 _MILLICORES_BY_SIZE = {
@@ -78,25 +79,27 @@ Flag = Annotated[str, matching(r"--[a-z][-a-z0-9]*(=.*)?", "one flag, like --eve
 
 
 class Limits(Model):
-    cpu: Millicores | None = setting(None, "Overrides the preset's CPU.", RESTARTS, gt=0)
-    memory: Bytes | None = setting(None, "Overrides the preset's memory.", RESTARTS, gt=0)
+    cpu: Millicores | None = setting(None, "Overrides the preset's CPU.", RESTARTS, OWN, gt=0)
+    memory: Bytes | None = setting(None, "Overrides the preset's memory.", RESTARTS, OWN, gt=0)
 
 
 class Component(Model):
     preset: Annotated[str, AfterValidator(_known_preset)] | None = setting(
-        None, "`c1.medium` for the API server and `t1.micro` for the rest when omitted.", RESTARTS
+        None, "`c1.medium` for the API server and `t1.micro` for the rest when omitted.", RESTARTS, OWN
     )
-    resources: Limits = setting(Limits, "Limits. Requests follow from the overcommit ratios.", RESTARTS)
-    extra_args: list[Flag] = setting(list, "Further flags.", RESTARTS)
+    resources: Limits = setting(
+        Limits, "Limits. Requests follow from the overcommit ratios.", RESTARTS, PARTS
+    )
+    extra_args: list[Flag] = setting(list, "Further flags.", RESTARTS, OWN)
 
 
 class ExtraVolume(Model):
-    name: Name = setting(REQUIRED, "Unique among the volumes.", RESTARTS)
+    name: Name = setting(REQUIRED, "Unique among the volumes.", RESTARTS, OWN)
     mount_path: Annotated[str, matching(r"(/[-\w][-\w.]*)+", "an absolute path")] = setting(
-        REQUIRED, "Mounted read-only in the API server.", RESTARTS
+        REQUIRED, "Mounted read-only in the API server.", RESTARTS, OWN
     )
-    config_map: ObjectName | None = setting(None, "A ConfigMap in the tenant's namespace.", RESTARTS)
-    secret: ObjectName | None = setting(None, "A Secret whose name starts with `<cluster>.`.", RESTARTS)
+    config_map: ObjectName | None = setting(None, "A ConfigMap in the tenant's namespace.", RESTARTS, OWN)
+    secret: ObjectName | None = setting(None, "A Secret whose name starts with `<cluster>.`.", RESTARTS, OWN)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -107,24 +110,24 @@ class ExtraVolume(Model):
 
 class ApiServer(Component):
     admission_plugins: Annotated[list[AdmissionPlugin], Unordered] = setting(
-        list, "Besides Kubernetes' defaults and NodeRestriction, which are always on.", RESTARTS
+        list, "Besides Kubernetes' defaults and NodeRestriction, which are always on.", RESTARTS, OWN
     )
-    extra_volumes: list[ExtraVolume] = setting(list, "Files for the extra flags.", RESTARTS)
+    extra_volumes: list[ExtraVolume] = setting(list, "Files for the extra flags.", RESTARTS, PARTS)
 
 
 class ControlPlane(Model):
-    replicas: Count = setting(2, "Control-plane pods.", IN_PLACE, ge=1, le=15)
-    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", RESTARTS)
-    api_server: ApiServer = setting(ApiServer, "kube-apiserver.", NESTED)
-    controller_manager: Component = setting(Component, "kube-controller-manager.", NESTED)
-    scheduler: Component = setting(Component, "kube-scheduler.", NESTED)
-    konnectivity: Component = setting(Component, "The konnectivity server.", NESTED)
+    replicas: Count = setting(2, "Control-plane pods.", IN_PLACE, OWN, ge=1, le=15)
+    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", RESTARTS, OWN)
+    api_server: ApiServer = setting(ApiServer, "kube-apiserver.", NESTED, PARTS)
+    controller_manager: Component = setting(Component, "kube-controller-manager.", NESTED, PARTS)
+    scheduler: Component = setting(Component, "kube-scheduler.", NESTED, PARTS)
+    konnectivity: Component = setting(Component, "The konnectivity server.", NESTED, PARTS)
 
 
 class Access(Model):
-    user: Text | None = setting(None, "A value of the username claim.", IN_PLACE)
-    group: Text | None = setting(None, "A value of the groups claim.", IN_PLACE)
-    role: Literal["admin", "edit", "view"] = setting(REQUIRED, "`admin` is cluster-admin.", IN_PLACE)
+    user: Text | None = setting(None, "A value of the username claim.", IN_PLACE, OWN)
+    group: Text | None = setting(None, "A value of the groups claim.", IN_PLACE, OWN)
+    role: Literal["admin", "edit", "view"] = setting(REQUIRED, "`admin` is cluster-admin.", IN_PLACE, OWN)
 
     @model_validator(mode="after")
     def _one_subject(self) -> Self:
@@ -136,14 +139,16 @@ class Access(Model):
 
 
 class Oidc(Model):
-    issuer_url: Url | None = setting(None, "Your own issuer, over https.", RESTARTS)
-    client_id: Text | None = setting(None, "The audience of its tokens.", RESTARTS)
-    certificate_authority: str | None = setting(None, "PEM, for an issuer with a private CA.", RESTARTS)
-    username_claim: Text = setting("email", "The claim that names a user.", RESTARTS)
-    groups_claim: Text = setting("groups", "The claim that lists groups.", RESTARTS)
-    config: dict[str, Any] | None = setting(None, "A whole AuthenticationConfiguration instead.", RESTARTS)
-    keycloak: bool = setting(False, "Cozystack's Keycloak instead.", RESTARTS)
-    access: list[Access] = setting(list, "Who has which role. Removing an entry revokes it.", IN_PLACE)
+    issuer_url: Url | None = setting(None, "Your own issuer, over https.", RESTARTS, OWN)
+    client_id: Text | None = setting(None, "The audience of its tokens.", RESTARTS, OWN)
+    certificate_authority: str | None = setting(None, "PEM, for an issuer with a private CA.", RESTARTS, OWN)
+    username_claim: Text = setting("email", "The claim that names a user.", RESTARTS, OWN)
+    groups_claim: Text = setting("groups", "The claim that lists groups.", RESTARTS, OWN)
+    config: dict[str, Any] | None = setting(
+        None, "A whole AuthenticationConfiguration instead.", RESTARTS, OWN
+    )
+    keycloak: bool = setting(False, "Cozystack's Keycloak instead.", RESTARTS, OWN)
+    access: list[Access] = setting(list, "Who has which role. Removing an entry revokes it.", IN_PLACE, PARTS)
 
     @model_validator(mode="after")
     def _one_issuer(self) -> Self:
@@ -157,27 +162,31 @@ class Oidc(Model):
 
 
 class GroupResources(Model):
-    group: str = setting("", "The API group.", RESTARTS)
-    resources: list[Text] = setting(list, "Resources in it.", RESTARTS)
-    resource_names: list[Text] = setting(list, "Objects of those resources.", RESTARTS)
+    group: str = setting("", "The API group.", RESTARTS, OWN)
+    resources: list[Text] = setting(list, "Resources in it.", RESTARTS, OWN)
+    resource_names: list[Text] = setting(list, "Objects of those resources.", RESTARTS, OWN)
 
 
 class AuditRule(Model):
     level: Literal["None", "Metadata", "Request", "RequestResponse"] = setting(
-        REQUIRED, "How much is logged.", RESTARTS
+        REQUIRED, "How much is logged.", RESTARTS, OWN
     )
-    users: list[Text] = setting(list, "Only these users.", RESTARTS)
-    user_groups: list[Text] = setting(list, "Only these groups.", RESTARTS)
-    verbs: list[Text] = setting(list, "Only these verbs.", RESTARTS)
-    resources: list[GroupResources] = setting(list, "Only these resources.", RESTARTS)
-    namespaces: list[Text] = setting(list, "Only these namespaces.", RESTARTS)
-    non_resource_urls: list[Text] = setting(list, "Only these paths.", RESTARTS, alias="nonResourceURLs")
+    users: list[Text] = setting(list, "Only these users.", RESTARTS, OWN)
+    user_groups: list[Text] = setting(list, "Only these groups.", RESTARTS, OWN)
+    verbs: list[Text] = setting(list, "Only these verbs.", RESTARTS, OWN)
+    resources: list[GroupResources] = setting(list, "Only these resources.", RESTARTS, PARTS)
+    namespaces: list[Text] = setting(list, "Only these namespaces.", RESTARTS, OWN)
+    non_resource_urls: list[Text] = setting(list, "Only these paths.", RESTARTS, OWN, alias="nonResourceURLs")
     omit_stages: list[Literal["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"]] = setting(
-        list, "Stages that are not logged.", RESTARTS
+        list, "Stages that are not logged.", RESTARTS, OWN
     )
 
 
 class Audit(Model):
     rules: list[AuditRule] = setting(
-        REQUIRED, "The first match decides. Events go to the API server's stdout.", RESTARTS, min_length=1
+        REQUIRED,
+        "The first match decides. Events go to the API server's stdout.",
+        RESTARTS,
+        PARTS,
+        min_length=1,
     )

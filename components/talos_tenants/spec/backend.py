@@ -17,6 +17,7 @@ from talos_tenants.spec.fields import (
     Version,
     setting,
 )
+from talos_tenants.spec.reach import OWN, PARTS
 from talos_tenants.spec.talos import Extension
 
 Arch = Literal["amd64", "arm64"]
@@ -40,26 +41,26 @@ class Grant(Model):
 
 
 class Image(Model):
-    talos_version: Version = setting(REQUIRED, "The release that the image holds.", NEW_MACHINES)
-    id: Text = setting(REQUIRED, "The cloud's id for the imported image.", NEW_MACHINES)
-    arch: Arch = setting("amd64", "Its architecture.", NEW_MACHINES)
-    extensions: Annotated[list[Extension], Unordered] = setting(list, "Its extensions.", NEW_MACHINES)
-    kernel_args: list[Text] = setting(list, "Its extra kernel arguments.", NEW_MACHINES)
+    talos_version: Version = setting(REQUIRED, "The release that the image holds.", NEW_MACHINES, OWN)
+    id: Text = setting(REQUIRED, "The cloud's id for the imported image.", NEW_MACHINES, OWN)
+    arch: Arch = setting("amd64", "Its architecture.", NEW_MACHINES, OWN)
+    extensions: Annotated[list[Extension], Unordered] = setting(list, "Its extensions.", NEW_MACHINES, OWN)
+    kernel_args: list[Text] = setting(list, "Its extra kernel arguments.", NEW_MACHINES, OWN)
 
 
 class Credentials(Model):
-    secret_name: ObjectName = setting(REQUIRED, "The Secret that the autoscaler reads.", IN_PLACE)
+    secret_name: ObjectName = setting(REQUIRED, "The Secret that the autoscaler reads.", IN_PLACE, OWN)
     namespace: Name | None = setting(
-        None, "Required for a platform location; a tenant's is its own.", IN_PLACE
+        None, "Required for a platform location; a tenant's is its own.", IN_PLACE, OWN
     )
 
 
 class Location(Model):
     type: str
-    region: Text = setting(REQUIRED, "The cloud's region.", NEW_POOL)
-    images: list[Image] = setting(list, "The Talos images imported there.", NEW_MACHINES)
-    credentials: Credentials = setting(REQUIRED, "The account's credentials.", IN_PLACE)
-    node_cidr: Cidr | None = setting(None, "The range of the nodes' own addresses.", NEW_MACHINES)
+    region: Text = setting(REQUIRED, "The cloud's region.", NEW_POOL, OWN)
+    images: list[Image] = setting(list, "The Talos images imported there.", NEW_MACHINES, PARTS)
+    credentials: Credentials = setting(REQUIRED, "The account's credentials.", IN_PLACE, PARTS)
+    node_cidr: Cidr | None = setting(None, "The range of the nodes' own addresses.", NEW_MACHINES, OWN)
 
     @property
     def place(self) -> str:

@@ -30,14 +30,15 @@ from talos_tenants.spec.fields import (
     setting,
 )
 from talos_tenants.spec.pki import PkiSettings
+from talos_tenants.spec.reach import OWN, PARTS
 from talos_tenants.spec.talos import TalosSettings
 
 _REACHES_EXTERNAL = Caveat(Effect.NEW_MACHINES, "It also changes the config of external pools.")
 
 
 class Network(Model):
-    pod_cidr: Cidr = setting("10.243.0.0/16", "Pod addresses.", REFUSED)
-    service_cidr: Cidr = setting("10.95.0.0/16", "Service addresses. DNS takes the tenth.", REFUSED)
+    pod_cidr: Cidr = setting("10.243.0.0/16", "Pod addresses.", REFUSED, OWN)
+    service_cidr: Cidr = setting("10.95.0.0/16", "Service addresses. DNS takes the tenth.", REFUSED, OWN)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -55,14 +56,16 @@ class Network(Model):
 
 class Endpoint(Model):
     type: Literal["clusterIP", "gateway", "ingress", "loadBalancer"] = setting(
-        "clusterIP", "How the API is reached. Only `loadBalancer` serves external pools.", IN_PLACE
+        "clusterIP", "How the API is reached. Only `loadBalancer` serves external pools.", IN_PLACE, OWN
     )
-    host: Host | None = setting(None, "The public name.", RESTARTS, caveat=_REACHES_EXTERNAL)
-    address: Address | None = setting(None, "The load balancer's IP.", RESTARTS, caveat=_REACHES_EXTERNAL)
+    host: Host | None = setting(None, "The public name.", RESTARTS, OWN, caveat=_REACHES_EXTERNAL)
+    address: Address | None = setting(
+        None, "The load balancer's IP.", RESTARTS, OWN, caveat=_REACHES_EXTERNAL
+    )
     extra_names: Annotated[list[Host], Unordered] = setting(
-        list, "More names or addresses for the certificates.", RESTARTS
+        list, "More names or addresses for the certificates.", RESTARTS, OWN
     )
-    annotations: dict[LabelKey, Text] = setting(dict, "For the load balancer's Service.", IN_PLACE)
+    annotations: dict[LabelKey, Text] = setting(dict, "For the load balancer's Service.", IN_PLACE, OWN)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -79,17 +82,19 @@ class Endpoint(Model):
 
 class ExternalWorkers(Model):
     mesh: Literal["kilo", "cilium", "none"] = setting(
-        "kilo", "Carries pod traffic between sites. `cilium` needs node addresses that route.", ROLLS
+        "kilo", "Carries pod traffic between sites. `cilium` needs node addresses that route.", ROLLS, OWN
     )
 
 
 class Adopted(Model):
     """What `tenantctl import` found in a Cozystack release, and must keep."""
 
-    release: ObjectName = setting(REQUIRED, "A note of the Helm release that made the cluster.", IN_PLACE)
-    data_store_schema: Text | None = setting(None, "Only where the release had set one.", REFUSED)
-    data_store_username: Text | None = setting(None, "Only where the release had set one.", REFUSED)
-    certificate_names: list[Text] = setting(list, "The API server's names at adoption.", RESTARTS)
+    release: ObjectName = setting(
+        REQUIRED, "A note of the Helm release that made the cluster.", IN_PLACE, OWN
+    )
+    data_store_schema: Text | None = setting(None, "Only where the release had set one.", REFUSED, OWN)
+    data_store_username: Text | None = setting(None, "Only where the release had set one.", REFUSED, OWN)
+    certificate_names: list[Text] = setting(list, "The API server's names at adoption.", RESTARTS, OWN)
 
 
 class ClusterSettings(Model):
@@ -97,32 +102,36 @@ class ClusterSettings(Model):
         1,
         "Which defaults apply, to pools that join too.",
         IN_PLACE,
+        OWN,
         caveat=Caveat(ROLLS, "It rolls the pools whose defaults differ, and `diff` says which."),
     )
-    name: Name | None = setting(None, "The stack's name when omitted.", REFUSED)
-    channel: Name | None = setting(None, "Follow the versions of a platform channel.", ROLLS)
+    name: Name | None = setting(None, "The stack's name when omitted.", REFUSED, OWN)
+    channel: Name | None = setting(None, "Follow the versions of a platform channel.", ROLLS, OWN)
     kubernetes_version: Version | None = setting(
-        None, "The control plane's, and that of pools with none of their own. One minor at a time.", ROLLS
+        None,
+        "The control plane's, and that of pools with none of their own. One minor at a time.",
+        ROLLS,
+        OWN,
     )
-    talos: TalosSettings = setting(TalosSettings, "Under every pool's own `talos` block.", ROLLS)
-    network: Network = setting(Network, "The cluster's address ranges.", REFUSED)
-    data_store: ObjectName | None = setting(None, "The management cluster's when omitted.", REFUSED)
+    talos: TalosSettings = setting(TalosSettings, "Under every pool's own `talos` block.", ROLLS, PARTS)
+    network: Network = setting(Network, "The cluster's address ranges.", REFUSED, PARTS)
+    data_store: ObjectName | None = setting(None, "The management cluster's when omitted.", REFUSED, OWN)
     storage_class: ObjectName | None = setting(
-        None, "For disks and tenant volumes. The management cluster's when omitted.", ROLLS
+        None, "For disks and tenant volumes. The management cluster's when omitted.", ROLLS, OWN
     )
-    control_plane: ControlPlane = setting(ControlPlane, "Kamaji's pods.", NESTED)
-    endpoint: Endpoint = setting(Endpoint, "How the API is reached from outside.", NESTED)
-    pki: PkiSettings = setting(PkiSettings, "The Talos identity.", NESTED)
-    oidc: Oidc | None = setting(None, "Sign-in by OpenID Connect.", RESTARTS)
-    audit: Audit | None = setting(None, "The audit policy.", RESTARTS)
-    addons: Addons = setting(Addons, "What is installed in the cluster.", IN_PLACE)
+    control_plane: ControlPlane = setting(ControlPlane, "Kamaji's pods.", NESTED, PARTS)
+    endpoint: Endpoint = setting(Endpoint, "How the API is reached from outside.", NESTED, PARTS)
+    pki: PkiSettings = setting(PkiSettings, "The Talos identity.", NESTED, PARTS)
+    oidc: Oidc | None = setting(None, "Sign-in by OpenID Connect.", RESTARTS, PARTS)
+    audit: Audit | None = setting(None, "The audit policy.", RESTARTS, PARTS)
+    addons: Addons = setting(Addons, "What is installed in the cluster.", IN_PLACE, PARTS)
     external_workers: ExternalWorkers | None = setting(
-        None, "Implied by an external pool in this stack. Set it for those of other stacks.", NESTED
+        None, "Implied by an external pool in this stack. Set it for those of other stacks.", NESTED, PARTS
     )
-    ready_timeout: Seconds = setting(900, "How long `up` waits for the control plane.", IN_PLACE, ge=1)
-    deletion_protection: bool = setting(True, "Refuse `pulumi destroy`.", IN_PLACE)
-    adopted: Adopted | None = setting(None, "Written by `tenantctl import`.", NESTED)
+    ready_timeout: Seconds = setting(900, "How long `up` waits for the control plane.", IN_PLACE, OWN, ge=1)
+    deletion_protection: bool = setting(True, "Refuse `pulumi destroy`.", IN_PLACE, OWN)
+    adopted: Adopted | None = setting(None, "Written by `tenantctl import`.", NESTED, PARTS)
 
 
 class ClusterRef(Model):
-    name: Name = setting(REQUIRED, "A cluster of the same tenant, owned by another stack.", REFUSED)
+    name: Name = setting(REQUIRED, "A cluster of the same tenant, owned by another stack.", REFUSED, OWN)

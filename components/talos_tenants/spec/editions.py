@@ -59,3 +59,20 @@ class Edition:
     def doubtful(self, problem: Problem) -> Problem:
         """The problem as an error, or as a warning where the edition lets it pass."""
         return problem if self.refuses_doubtful_settings else replace(problem, level="advisory")
+
+
+@dataclass(frozen=True, slots=True)
+class PlatformEdition:
+    """The same for the platform file, whose edition is its own."""
+
+    number: int
+
+    @property
+    def omitted_grants_allow_nothing(self) -> bool:
+        """Of the grants that the first release lacked. Otherwise they allow what it did, with a warning."""
+        return self.number >= 2
+
+    @property
+    def builds_walls(self) -> bool:
+        """Between tenants on the management cluster. They could cut off what works today."""
+        return self.number >= 2

@@ -23,6 +23,7 @@ from pydantic_core import PydanticCustomError, PydanticUndefined
 from talos_tenants.spec import units
 from talos_tenants.spec.effects import Caveat, Effect
 from talos_tenants.spec.problems import suggestion
+from talos_tenants.spec.reach import Reach
 
 ROLLS = Effect.ROLLS
 RESTARTS = Effect.RESTARTS_CONTROL_PLANE
@@ -85,7 +86,13 @@ class Model(BaseModel):
 
 
 def setting(
-    default: Any, description: str, effect: Effect | str = "", *, caveat: Caveat | None = None, **limits: Any
+    default: Any,
+    description: str,
+    effect: Effect | str = "",
+    reach: Reach | None = None,
+    *,
+    caveat: Caveat | None = None,
+    **limits: Any,
 ) -> Any:
     """A documented field. A callable default is a factory.
 
@@ -97,8 +104,7 @@ def setting(
     else:
         field = Field(default, description=text, **limits)
     field.metadata += [known for known in Effect if known == effect]
-    if caveat:
-        field.metadata.append(caveat)
+    field.metadata += filter(None, [caveat, reach])
     return field
 
 

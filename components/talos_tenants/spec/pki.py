@@ -21,6 +21,7 @@ from talos_tenants.spec.fields import (
     matching,
     setting,
 )
+from talos_tenants.spec.reach import OWN, PARTS
 
 TalosRole = Literal["os:admin", "os:operator", "os:reader", "os:etcd:backup"]
 TokenId = Annotated[str, matching(r"[a-z0-9]{6}", "the six characters before a token's dot")]
@@ -28,18 +29,18 @@ MIN_SEED_LENGTH = 32
 
 
 class Operator(Model):
-    name: Name = setting(REQUIRED, "The key in the `talosconfigs` output.", IN_PLACE)
-    role: TalosRole = setting(REQUIRED, "The Talos API role.", IN_PLACE)
-    lifetime: Seconds = setting(30 * 86400, "An `up` in its last third renews it.", IN_PLACE, ge=3600)
+    name: Name = setting(REQUIRED, "The key in the `talosconfigs` output.", IN_PLACE, OWN)
+    role: TalosRole = setting(REQUIRED, "The Talos API role.", IN_PLACE, OWN)
+    lifetime: Seconds = setting(30 * 86400, "An `up` in its last third renews it.", IN_PLACE, OWN, ge=3600)
 
 
 class Generations(Model):
     """Counters that `tenantctl rotate` raises. Each labels the derivation of its secret."""
 
-    ca: Count = setting(1, "The Talos CA. It rises only at the end of a staged rotation.", ROLLS, ge=1)
-    machine_token: Count = setting(1, "The token that workers show the signer.", ROLLS, ge=1)
-    bootstrap_token: Count = setting(1, "The token that kubelets join with.", ROLLS, ge=1, le=1000)
-    signer: Count = setting(1, "The signer's own key.", RESTARTS, ge=1)
+    ca: Count = setting(1, "The Talos CA. It rises only at the end of a staged rotation.", ROLLS, OWN, ge=1)
+    machine_token: Count = setting(1, "The token that workers show the signer.", ROLLS, OWN, ge=1)
+    bootstrap_token: Count = setting(1, "The token that kubelets join with.", ROLLS, OWN, ge=1, le=1000)
+    signer: Count = setting(1, "The signer's own key.", RESTARTS, OWN, ge=1)
 
 
 _STARTING_ROLLS = Caveat(ROLLS, "Starting a rotation rolls nodes.")
@@ -47,15 +48,18 @@ _STARTING_ROLLS = Caveat(ROLLS, "Starting a rotation rolls nodes.")
 
 class Rotation(Model):
     of: Literal["ca", "seed"] = setting(
-        REQUIRED, "`seed` takes the next CA from `nextSeed`.", REFUSED, caveat=_STARTING_ROLLS
+        REQUIRED, "`seed` takes the next CA from `nextSeed`.", REFUSED, OWN, caveat=_STARTING_ROLLS
     )
     stage: Literal["trust", "issue"] = setting(
         REQUIRED,
         "`trust` adds the next CA to workers; `issue` then signs with it.",
         RESTARTS,
+        OWN,
         caveat=_STARTING_ROLLS,
     )
-    issued_on: Day = setting(REQUIRED, "When the next CA's ten years begin.", REFUSED, caveat=_STARTING_ROLLS)
+    issued_on: Day = setting(
+        REQUIRED, "When the next CA's ten years begin.", REFUSED, OWN, caveat=_STARTING_ROLLS
+    )
 
 
 class PkiSettings(Model):
@@ -63,19 +67,22 @@ class PkiSettings(Model):
         "seed",
         "The secret `seed`, random bytes in the state, or an adopted cluster's Secrets.",
         REFUSED,
+        OWN,
         caveat=Caveat(ROLLS, "Only the last step of a rotation of the seed may change it."),
     )
-    issued_on: Day = setting(date(2026, 1, 1), "When the CA's ten years begin. It keeps its key.", ROLLS)
+    issued_on: Day = setting(date(2026, 1, 1), "When the CA's ten years begin. It keeps its key.", ROLLS, OWN)
     signer_issued_on: Day | None = setting(
-        None, "When the signer's certificate begins, if later than the CA.", RESTARTS
+        None, "When the signer's certificate begins, if later than the CA.", RESTARTS, OWN
     )
-    operators: list[Operator] = setting(list, "Talos API credentials, exported as talosconfigs.", IN_PLACE)
-    generations: Generations = setting(Generations, "How often each secret was rotated.", NESTED)
-    rotation: Rotation | None = setting(None, "A staged rotation under way.", NESTED)
+    operators: list[Operator] = setting(
+        list, "Talos API credentials, exported as talosconfigs.", IN_PLACE, PARTS
+    )
+    generations: Generations = setting(Generations, "How often each secret was rotated.", NESTED, PARTS)
+    rotation: Rotation | None = setting(None, "A staged rotation under way.", NESTED, PARTS)
     keep_previous_bootstrap_token: bool = setting(
-        False, "Keep the last generation's token valid while pools roll.", IN_PLACE
+        False, "Keep the last generation's token valid while pools roll.", IN_PLACE, OWN
     )
-    retired_token_ids: list[TokenId] = setting(list, "Adopted bootstrap tokens to expire.", IN_PLACE)
+    retired_token_ids: list[TokenId] = setting(list, "Adopted bootstrap tokens to expire.", IN_PLACE, OWN)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

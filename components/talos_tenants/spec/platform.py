@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from talos_tenants.spec.backend import Arch
 from talos_tenants.spec.backend_unions import AnyGrants, AnyLocation
-from talos_tenants.spec.editions import EditionNumber
+from talos_tenants.spec.editions import EditionNumber, PlatformEdition
 from talos_tenants.spec.effects import Caveat
 from talos_tenants.spec.fields import (
     GRANT,
@@ -36,6 +36,7 @@ from talos_tenants.spec.fields import (
     setting,
 )
 from talos_tenants.spec.problems import refuse, suggestion
+from talos_tenants.spec.reach import OWN
 from talos_tenants.spec.talos import Extension, TalosSettings
 
 ProfileName = Literal["cozystack", "stock"]
@@ -124,8 +125,8 @@ class Channel(Model):
 
 
 class Size(Model):
-    cpu: Millicores = setting(REQUIRED, "Whole cores.", ROLLS, gt=0)
-    memory: Bytes = setting(REQUIRED, "Guest memory.", ROLLS, gt=0)
+    cpu: Millicores = setting(REQUIRED, "Whole cores.", ROLLS, OWN, gt=0)
+    memory: Bytes = setting(REQUIRED, "Guest memory.", ROLLS, OWN, gt=0)
 
 
 class Toleration(Model):
@@ -214,6 +215,10 @@ class PlatformFile(Model):
     tenants: dict[Name, TenantGrants] = setting(dict, "An omitted grant grants nothing.", NESTED)
     policy: PolicySettings = setting(PolicySettings, "Rule levels, thresholds and exemptions.", NESTED)
     waves: Waves = setting(Waves, "The order in which stacks are applied.", NESTED)
+
+    @property
+    def behaviour(self) -> PlatformEdition:
+        return PlatformEdition(self.edition)
 
     def tenants_of(self, stack: str) -> list[str]:
         return [name for name, tenant in self.tenants.items() if granted(stack, tenant.stacks)]

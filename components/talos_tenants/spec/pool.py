@@ -27,6 +27,7 @@ from talos_tenants.spec.fields import (
     Word,
     setting,
 )
+from talos_tenants.spec.reach import OWN, PARTS
 from talos_tenants.spec.talos import TalosSettings
 from talos_tenants.spec.units import parse_bytes
 
@@ -50,9 +51,11 @@ Threshold = Annotated[int | Decimal, PlainValidator(_threshold, json_schema_inpu
 
 
 class Autoscaling(Model):
-    min: Count = setting(REQUIRED, "The fewest nodes. It may be 0.", IN_PLACE)
-    max: Count = setting(REQUIRED, "The most nodes.", IN_PLACE, ge=1, le=MAX_NODES)
-    provision_timeout: Seconds = setting(1800, "How long the autoscaler waits for a node.", IN_PLACE, ge=1)
+    min: Count = setting(REQUIRED, "The fewest nodes. It may be 0.", IN_PLACE, OWN)
+    max: Count = setting(REQUIRED, "The most nodes.", IN_PLACE, OWN, ge=1, le=MAX_NODES)
+    provision_timeout: Seconds = setting(
+        1800, "How long the autoscaler waits for a node.", IN_PLACE, OWN, ge=1
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -62,9 +65,11 @@ class Autoscaling(Model):
 
 
 class Taint(Model):
-    key: LabelKey = setting(REQUIRED, "The taint's key.", ROLLS)
-    value: LabelValue = setting("", "Its value.", ROLLS)
-    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] = setting(REQUIRED, "Its effect.", ROLLS)
+    key: LabelKey = setting(REQUIRED, "The taint's key.", ROLLS, OWN)
+    value: LabelValue = setting("", "Its value.", ROLLS, OWN)
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] = setting(
+        REQUIRED, "Its effect.", ROLLS, OWN
+    )
 
 
 def _canonical_taints(taints: list[Taint]) -> list[Taint]:
@@ -74,13 +79,13 @@ def _canonical_taints(taints: list[Taint]) -> list[Taint]:
 
 
 class Rollout(Model):
-    max_surge: CountOrPercent = setting(1, "Extra nodes during a roll.", IN_PLACE)
-    max_unavailable: CountOrPercent = setting(0, "Missing nodes during a roll.", IN_PLACE)
-    drain_timeout: Seconds = setting(600, "How long a drain may take. 0 is for ever.", IN_PLACE)
-    volume_detach_timeout: Seconds = setting(300, "How long volumes may take to detach.", IN_PLACE)
-    deletion_timeout: Seconds = setting(10, "How long to try deleting the Node.", IN_PLACE)
-    wait: bool = setting(True, "`up` waits until every node is ready and up to date.", IN_PLACE)
-    timeout: Seconds = setting(3600, "How long `up` and `destroy` wait for the pool.", IN_PLACE, ge=1)
+    max_surge: CountOrPercent = setting(1, "Extra nodes during a roll.", IN_PLACE, OWN)
+    max_unavailable: CountOrPercent = setting(0, "Missing nodes during a roll.", IN_PLACE, OWN)
+    drain_timeout: Seconds = setting(600, "How long a drain may take. 0 is for ever.", IN_PLACE, OWN)
+    volume_detach_timeout: Seconds = setting(300, "How long volumes may take to detach.", IN_PLACE, OWN)
+    deletion_timeout: Seconds = setting(10, "How long to try deleting the Node.", IN_PLACE, OWN)
+    wait: bool = setting(True, "`up` waits until every node is ready and up to date.", IN_PLACE, OWN)
+    timeout: Seconds = setting(3600, "How long `up` and `destroy` wait for the pool.", IN_PLACE, OWN, ge=1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -90,15 +95,18 @@ class Rollout(Model):
 
 
 class HealthCheck(Model):
-    enabled: bool = setting(True, "Replace nodes that stay unhealthy.", IN_PLACE)
+    enabled: bool = setting(True, "Replace nodes that stay unhealthy.", IN_PLACE, OWN)
     max_unhealthy: CountOrPercent | None = setting(
         None,
         "Repairs stop above this. 50% when omitted, or 1 for a pool that can be a single node.",
         IN_PLACE,
+        OWN,
     )
-    node_startup_timeout: Seconds = setting(1200, "How long a new node may take. 0 is for ever.", IN_PLACE)
-    ready_unknown_timeout: Seconds = setting(300, "How long a node may be silent.", IN_PLACE, ge=1)
-    ready_false_timeout: Seconds = setting(600, "How long a node may be not Ready.", IN_PLACE, ge=1)
+    node_startup_timeout: Seconds = setting(
+        1200, "How long a new node may take. 0 is for ever.", IN_PLACE, OWN
+    )
+    ready_unknown_timeout: Seconds = setting(300, "How long a node may be silent.", IN_PLACE, OWN, ge=1)
+    ready_false_timeout: Seconds = setting(600, "How long a node may be not Ready.", IN_PLACE, OWN, ge=1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -108,15 +116,19 @@ class HealthCheck(Model):
 
 
 class Reservation(Model):
-    cpu: Millicores | None = setting(None, "5% of the node, from 50m to 500m, when omitted.", ROLLS, gt=0)
-    memory: Bytes | None = setting(None, "5% of the node, from 256Mi to 1Gi, when omitted.", ROLLS, gt=0)
+    cpu: Millicores | None = setting(
+        None, "5% of the node, from 50m to 500m, when omitted.", ROLLS, OWN, gt=0
+    )
+    memory: Bytes | None = setting(None, "5% of the node, from 256Mi to 1Gi, when omitted.", ROLLS, OWN, gt=0)
 
 
 class Kubelet(Model):
-    system_reserved: Reservation = setting(Reservation, "Kept for Talos.", ROLLS)
-    kube_reserved: Reservation = setting(Reservation, "Kept for the kubelet and runtime.", ROLLS)
-    eviction_hard_memory: Threshold = setting(Decimal(7), "Evict at once below this. A % or a size.", ROLLS)
-    eviction_soft_memory: Threshold = setting(Decimal(10), "Evict after 90s below this.", ROLLS)
+    system_reserved: Reservation = setting(Reservation, "Kept for Talos.", ROLLS, PARTS)
+    kube_reserved: Reservation = setting(Reservation, "Kept for the kubelet and runtime.", ROLLS, PARTS)
+    eviction_hard_memory: Threshold = setting(
+        Decimal(7), "Evict at once below this. A % or a size.", ROLLS, OWN
+    )
+    eviction_soft_memory: Threshold = setting(Decimal(10), "Evict after 90s below this.", ROLLS, OWN)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -131,28 +143,30 @@ class Kubelet(Model):
 class Pin(Model):
     """An adopted pool's live templates, which hold while its settings stay as they were imported."""
 
-    machine_template: ObjectName = setting(REQUIRED, "The live KubevirtMachineTemplate.", ROLLS)
-    config_template: ObjectName = setting(REQUIRED, "The live bootstrap template.", ROLLS)
-    bootstrap: Literal["talos", "kubeadm"] = setting("talos", "The kind of that template.", ROLLS)
-    fingerprint: Text = setting(REQUIRED, "A hash of the settings that the templates stand for.", ROLLS)
+    machine_template: ObjectName = setting(REQUIRED, "The live KubevirtMachineTemplate.", ROLLS, OWN)
+    config_template: ObjectName = setting(REQUIRED, "The live bootstrap template.", ROLLS, OWN)
+    bootstrap: Literal["talos", "kubeadm"] = setting("talos", "The kind of that template.", ROLLS, OWN)
+    fingerprint: Text = setting(REQUIRED, "A hash of the settings that the templates stand for.", ROLLS, OWN)
 
 
 class PoolSettings(Model):
-    backend: AnyBackendSettings = setting(REQUIRED, "Where the nodes run, by `type`.", NESTED)
-    replicas: Count | None = setting(None, "A fixed count.", IN_PLACE, le=MAX_NODES)
-    autoscaling: Autoscaling | None = setting(None, "A range instead.", IN_PLACE)
-    kubernetes_version: Version | None = setting(None, "The control plane's when omitted.", ROLLS)
-    talos: TalosSettings = setting(TalosSettings, "Over the cluster's `talos` block.", ROLLS)
+    backend: AnyBackendSettings = setting(REQUIRED, "Where the nodes run, by `type`.", NESTED, PARTS)
+    replicas: Count | None = setting(None, "A fixed count.", IN_PLACE, OWN, le=MAX_NODES)
+    autoscaling: Autoscaling | None = setting(None, "A range instead.", IN_PLACE, PARTS)
+    kubernetes_version: Version | None = setting(None, "The control plane's when omitted.", ROLLS, OWN)
+    talos: TalosSettings = setting(TalosSettings, "Over the cluster's `talos` block.", ROLLS, PARTS)
     roles: Annotated[list[Word], Unordered] = setting(
         list,
         "Each is a label `node-role.kubernetes.io/<role>`.",
         IN_PLACE,
+        OWN,
         caveat=Caveat(ROLLS, "The role `ingress-nginx` also labels the VM, and so rolls nodes."),
     )
     labels: dict[LabelKey, LabelValue] = setting(
         dict,
         "Node labels.",
         ROLLS,
+        OWN,
         caveat=Caveat(
             IN_PLACE,
             "Those that Cluster API syncs (`node-role.kubernetes.io`, `node-restriction.kubernetes.io`, "
@@ -160,14 +174,14 @@ class PoolSettings(Model):
         ),
     )
     taints: Annotated[list[Taint], AfterValidator(_canonical_taints)] = setting(
-        list, "Set when the kubelet registers.", ROLLS
+        list, "Set when the kubelet registers.", ROLLS, PARTS
     )
-    kubelet: Kubelet = setting(Kubelet, "Reservations and eviction.", ROLLS)
-    rollout: Rollout = setting(Rollout, "How nodes are replaced.", IN_PLACE)
-    health_check: HealthCheck = setting(HealthCheck, "When a node is replaced as broken.", IN_PLACE)
-    paused: bool = setting(False, "Hold back rolls until this is false again.", IN_PLACE)
-    moved_to: Text | None = setting(None, "Hand the pool to this stack, with its nodes.", IN_PLACE)
-    pin: Pin | None = setting(None, "Written by `tenantctl import`.", NESTED)
+    kubelet: Kubelet = setting(Kubelet, "Reservations and eviction.", ROLLS, PARTS)
+    rollout: Rollout = setting(Rollout, "How nodes are replaced.", IN_PLACE, PARTS)
+    health_check: HealthCheck = setting(HealthCheck, "When a node is replaced as broken.", IN_PLACE, PARTS)
+    paused: bool = setting(False, "Hold back rolls until this is false again.", IN_PLACE, OWN)
+    moved_to: Text | None = setting(None, "Hand the pool to this stack, with its nodes.", IN_PLACE, OWN)
+    pin: Pin | None = setting(None, "Written by `tenantctl import`.", NESTED, PARTS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

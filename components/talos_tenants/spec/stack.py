@@ -12,6 +12,7 @@ from talos_tenants.spec.cluster import ClusterRef, ClusterSettings
 from talos_tenants.spec.fields import NESTED, REFUSED, Model, Name, setting
 from talos_tenants.spec.pool import PoolSettings
 from talos_tenants.spec.problems import Problem, suggestion
+from talos_tenants.spec.reach import OWN, PARTS
 from talos_tenants.spec.validation import validate
 from talos_tenants.spec.yaml_file import CONFIG_PREFIX
 from talos_tenants.trees import Tree, TreePath, walk
@@ -22,12 +23,12 @@ _FILE_KEYS = ("config", "environment", "secretsprovider", "encryptedkey", "encry
 
 
 class StackSettings(Model):
-    cluster: ClusterSettings | None = setting(None, "The control plane that this stack owns.", NESTED)
-    cluster_ref: ClusterRef | None = setting(None, "Or a cluster that its pools join.", REFUSED)
-    node_pools: dict[Name, PoolSettings] = setting(dict, "By name. A new name is a new pool.", NESTED)
-    locations: dict[Name, AnyLocation] = setting(dict, "The tenant's own cloud accounts.", NESTED)
+    cluster: ClusterSettings | None = setting(None, "The control plane that this stack owns.", NESTED, PARTS)
+    cluster_ref: ClusterRef | None = setting(None, "Or a cluster that its pools join.", REFUSED, PARTS)
+    node_pools: dict[Name, PoolSettings] = setting(dict, "By name. A new name is a new pool.", NESTED, PARTS)
+    locations: dict[Name, AnyLocation] = setting(dict, "The tenant's own cloud accounts.", NESTED, PARTS)
     management_cluster: Name | None = setting(
-        None, "Makes this the platform's stack for it. Only `diff` sees it change.", REFUSED
+        None, "Makes this the platform's stack for it. Only `diff` sees it change.", REFUSED, OWN
     )
 
 

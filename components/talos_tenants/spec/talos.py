@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from talos_tenants.spec.fields import ROLLS, BaseUrl, Model, Text, Token, Url, Version, matching, setting
+from talos_tenants.spec.reach import OWN, PARTS
 from talos_tenants.trees import TreePath
 
 Extension = Annotated[str, matching(r"[-a-z0-9]+/[-a-z0-9_.]+", "a name like siderolabs/qemu-guest-agent")]
@@ -12,27 +13,30 @@ SchematicId = Annotated[str, matching(r"[0-9a-f]{64}", "64 hexadecimal digits, i
 
 
 class Mirror(Model):
-    endpoints: list[Url] = setting(list, "Tried in this order.", ROLLS)
-    override_path: bool = setting(False, "Take the endpoints' paths as they are, with no /v2.", ROLLS)
-    skip_fallback: bool = setting(False, "Never fall back on the registry itself.", ROLLS)
+    endpoints: list[Url] = setting(list, "Tried in this order.", ROLLS, OWN)
+    override_path: bool = setting(False, "Take the endpoints' paths as they are, with no /v2.", ROLLS, OWN)
+    skip_fallback: bool = setting(False, "Never fall back on the registry itself.", ROLLS, OWN)
 
 
 class TalosSettings(Model):
-    version: Version | None = setting(None, "The Talos release, in full.", ROLLS)
-    extensions: list[Extension] = setting(list, "Official system extensions. Layers add up.", ROLLS)
-    kernel_args: list[Token] = setting(list, "Extra kernel arguments. Layers append.", ROLLS)
+    version: Version | None = setting(None, "The Talos release, in full.", ROLLS, OWN)
+    extensions: list[Extension] = setting(list, "Official system extensions. Layers add up.", ROLLS, OWN)
+    kernel_args: list[Token] = setting(list, "Extra kernel arguments. Layers append.", ROLLS, OWN)
     schematic_id: SchematicId | None = setting(
-        None, "A schematic that the factory already has. `extensions` then only says what it holds.", ROLLS
+        None,
+        "A schematic that the factory already has. `extensions` then only says what it holds.",
+        ROLLS,
+        OWN,
     )
-    image_factory: BaseUrl | None = setting(None, "The Image Factory that serves disk images.", ROLLS)
+    image_factory: BaseUrl | None = setting(None, "The Image Factory that serves disk images.", ROLLS, OWN)
     installer_repository: Token | None = setting(
-        None, "Where installer images are, if not on the factory's host.", ROLLS
+        None, "Where installer images are, if not on the factory's host.", ROLLS, OWN
     )
     registry_mirrors: dict[Text, Mirror] = setting(
-        dict, "By registry host, or `*`. Layers merge by host.", ROLLS
+        dict, "By registry host, or `*`. Layers merge by host.", ROLLS, PARTS
     )
     patches: list[Any] = setting(
-        list, "Machine config patches: a map is a strategic merge, and a list is RFC 6902.", ROLLS
+        list, "Machine config patches: a map is a strategic merge, and a list is RFC 6902.", ROLLS, OWN
     )
 
 

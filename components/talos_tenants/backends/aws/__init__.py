@@ -20,6 +20,7 @@ from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, Token, setting
 from talos_tenants.spec.problems import Problem
+from talos_tenants.spec.reach import OWN
 from talos_tenants.spec.units import format_bytes
 from talos_tenants.talos import versions
 from talos_tenants.views.core import NodeView
@@ -28,15 +29,15 @@ _HINT = "k8s.io/cluster-autoscaler/node-template"
 
 
 class AwsSettings(SizedDiskSettings):
-    type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An Auto Scaling group.", NEW_POOL)
+    type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An Auto Scaling group.", NEW_POOL, OWN)
 
 
 class AwsLocation(Location):
     """Its Secret has the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."""
 
-    type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An AWS account and region.", NEW_POOL)
-    subnet_ids: list[Token] = setting(REQUIRED, "The nodes' subnets.", NEW_MACHINES, min_length=1)
-    security_group_ids: list[Token] = setting(list, "Their security groups.", NEW_MACHINES)
+    type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An AWS account and region.", NEW_POOL, OWN)
+    subnet_ids: list[Token] = setting(REQUIRED, "The nodes' subnets.", NEW_MACHINES, OWN, min_length=1)
+    security_group_ids: list[Token] = setting(list, "Their security groups.", NEW_MACHINES, OWN)
 
 
 AwsPool = Pool[AwsSettings]

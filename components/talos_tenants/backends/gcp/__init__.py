@@ -19,6 +19,7 @@ from talos_tenants.manifests import sources
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, Token, setting
 from talos_tenants.spec.problems import Problem
+from talos_tenants.spec.reach import OWN
 from talos_tenants.talos import versions
 from talos_tenants.trees import dig
 from talos_tenants.yaml_text import dump
@@ -27,18 +28,18 @@ LAST_BLOCKED_AUTOSCALER = "v1.36.1"
 
 
 class GcpSettings(SizedDiskSettings):
-    type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A managed instance group.", NEW_POOL)
+    type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A managed instance group.", NEW_POOL, OWN)
 
 
 class GcpLocation(Location):
     """Its Secret has the key credentials.json."""
 
-    type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A Google Cloud project and zone.", NEW_POOL)
-    project: Token = setting(REQUIRED, "The project's id.", NEW_POOL)
-    zone: Token = setting(REQUIRED, "A zone of the region.", NEW_POOL)
-    subnetwork: Token = setting(REQUIRED, "The nodes' subnetwork.", NEW_MACHINES)
+    type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A Google Cloud project and zone.", NEW_POOL, OWN)
+    project: Token = setting(REQUIRED, "The project's id.", NEW_POOL, OWN)
+    zone: Token = setting(REQUIRED, "A zone of the region.", NEW_POOL, OWN)
+    subnetwork: Token = setting(REQUIRED, "The nodes' subnetwork.", NEW_MACHINES, OWN)
     public_addresses: bool = setting(
-        True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES
+        True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES, OWN
     )
 
 

@@ -15,6 +15,7 @@ from talos_tenants.spec.backend import NEW_POOL, Arch, BackendSettings
 from talos_tenants.spec.effects import Effect
 from talos_tenants.spec.fields import IN_PLACE, REQUIRED, Address, Interface, Model, Name, matching, setting
 from talos_tenants.spec.problems import Problem
+from talos_tenants.spec.reach import OWN, PARTS
 from talos_tenants.trees import Tree, compact, deep_merge
 from talos_tenants.yaml_text import dump_all
 
@@ -28,21 +29,21 @@ Mac = Annotated[
 
 
 class Host(Model):
-    mac: Mac = setting(REQUIRED, "Picks the interface.", BY_HAND)
-    address: Interface = setting(REQUIRED, "Its static address.", BY_HAND)
-    gateway: Address = setting(REQUIRED, "The default route.", BY_HAND)
-    install_disk: Disk | None = setting(None, "The pool's when omitted.", BY_HAND)
+    mac: Mac = setting(REQUIRED, "Picks the interface.", BY_HAND, OWN)
+    address: Interface = setting(REQUIRED, "Its static address.", BY_HAND, OWN)
+    gateway: Address = setting(REQUIRED, "The default route.", BY_HAND, OWN)
+    install_disk: Disk | None = setting(None, "The pool's when omitted.", BY_HAND, OWN)
 
 
 class MetalSettings(BackendSettings):
-    type: Literal["metal-talos"] = setting(REQUIRED, "Machines that you boot yourself.", NEW_POOL)
-    hosts: dict[Name, Host] = setting(REQUIRED, "By host name.", BY_HAND, min_length=1)
-    install_disk: Disk | None = setting(None, "The disk that Talos overwrites.", BY_HAND)
-    nameservers: list[Address] = setting(list, "Talos's own public ones when omitted.", BY_HAND)
+    type: Literal["metal-talos"] = setting(REQUIRED, "Machines that you boot yourself.", NEW_POOL, OWN)
+    hosts: dict[Name, Host] = setting(REQUIRED, "By host name.", BY_HAND, PARTS, min_length=1)
+    install_disk: Disk | None = setting(None, "The disk that Talos overwrites.", BY_HAND, OWN)
+    nameservers: list[Address] = setting(list, "Talos's own public ones when omitted.", BY_HAND, OWN)
     site: Name | None = setting(
-        None, "Pools of one site share a mesh gateway. The pool's name when omitted.", BY_HAND
+        None, "Pools of one site share a mesh gateway. The pool's name when omitted.", BY_HAND, OWN
     )
-    arch: Arch = setting("amd64", "The hosts' architecture, which picks the boot media.", IN_PLACE)
+    arch: Arch = setting("amd64", "The hosts' architecture, which picks the boot media.", IN_PLACE, OWN)
 
 
 MetalPool = Pool[MetalSettings]
