@@ -13,6 +13,7 @@ _WRITTEN_BY_GROUP = {
     "": ["configmaps", "secrets", "serviceaccounts", "services"],
     "apps": ["deployments"],
     "networking.k8s.io": ["ingresses"],
+    "policy": ["poddisruptionbudgets"],
     "rbac.authorization.k8s.io": ["roles", "rolebindings"],
     "cluster.x-k8s.io": ["clusters", "machinedeployments", "machinehealthchecks"],
     "addons.cluster.x-k8s.io": ["clusterresourcesets"],
