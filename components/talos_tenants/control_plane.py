@@ -83,7 +83,7 @@ class TenantControlPlane(pulumi.ComponentResource):
             self._checks.begin(standalone.check_control_plane(connection, plan, pki.ca_certificate))
             cleared = gate(standalone.clear_control_plane(self, connection, plan, self._checks))
             inputs = {**secret_inputs(args.get("secrets")), **pki.inputs(plan.cluster.signer_names)}
-            plane = register_control_plane(self, name, plan.cluster, inputs, [cleared])
+            plane = register_control_plane(self, name, plan.cluster, inputs, connection, [cleared])
             in_background(standalone.register_latch(self, name, plane, self._pools))
             return standalone.StandaloneControlPlane(plane, connection)
 

@@ -383,8 +383,8 @@ class Adopted(TypedDict, total=False):
 
 class ClusterSettings(TypedDict, total=False):
     edition: Input[int | str] | None
-    """Which defaults apply, to pools that join too. A change applies in place. It rolls the pools whose
-    defaults differ, and `diff` says which. Default: `1`."""
+    """Which defaults apply, to pools that join too. Changing it restarts the control plane, and rolls no
+    node. It rolls the pools whose defaults differ, and `diff` says which. Default: `1`."""
     name: Input[str | int] | None
     """The stack's name when omitted. A change is refused."""
     channel: Input[str | int] | None

@@ -22,6 +22,7 @@ from talos_tenants.engine.survey import Survey, survey_stack
 from talos_tenants.engine.values import Inputs, reported
 from talos_tenants.image import TalosImage
 from talos_tenants.live import pool_removal
+from talos_tenants.live.client import Api
 from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.stack import StackPlan
@@ -38,10 +39,10 @@ def _add_pki(name: str, plan: PkiPlan, opts: pulumi.ResourceOptions) -> Register
 
 
 def _add_control_plane(
-    name: str, plan: ClusterPlan, inputs: Inputs, opts: pulumi.ResourceOptions
+    name: str, plan: ClusterPlan, inputs: Inputs, api: Api, opts: pulumi.ResourceOptions
 ) -> RegisteredControlPlane:
     component = pulumi.ComponentResource(CONTROL_PLANE_TYPE, name, None, opts)
-    plane = register_control_plane(component, name, plan, inputs)
+    plane = register_control_plane(component, name, plan, inputs, api)
     component.register_outputs({"endpoint": plane.endpoint})
     return plane
 
@@ -123,7 +124,9 @@ def _register_stack(
     if plan.cluster and survey.pki:
         pki = _add_pki(f"{name}-pki", survey.pki, children)
         inputs = {**inputs, **pki.inputs(plan.cluster.signer_names)}
-        plane = _add_control_plane(f"{name}-control-plane", plan.cluster, inputs, children)
+        plane = _add_control_plane(
+            f"{name}-control-plane", plan.cluster, inputs, survey.deployed.api, children
+        )
         inputs, after = plane.inputs, plane.last
         outputs |= _cluster_outputs(pki, plane)
     pools = _add_pools(name, plan, inputs, after, children)

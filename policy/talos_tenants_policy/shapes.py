@@ -1,11 +1,13 @@
 """Finds the parts of an object that rules care about, in whichever kind holds them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from talos_tenants.manifests import gateway
+from talos_tenants.manifests.control_plane import KAMAJI_NAME
 from talos_tenants.manifests.objects import CLASS
-from talos_tenants.manifests.placement import FIELDS, placement_of
+from talos_tenants.manifests.placement import FIELDS, placement_of, places_among_pods, replicas_apart
 from talos_tenants.spec.site import Site
 from talos_tenants.trees import Tree, TreePath, compact, dig
 
@@ -31,7 +33,21 @@ def vm_spec(body: Tree) -> Tree | None:
     return dict(dig(body, "spec", default={})) if kind == "VirtualMachineInstanceReplicaSet" else None
 
 
-def placed(body: Tree) -> Iterator[tuple[TreePath, str | None, Tree]]:
+@dataclass(frozen=True)
+class Placement:
+    written: Tree
+    chosen: Tree
+    """Without the anti-affinity that any control plane may have for its own replicas."""
+
+
+def _without_default(body: Tree, placement: Tree) -> Tree:
+    default = replicas_apart({KAMAJI_NAME: dig(body, "metadata", "name")})
+    if body["kind"] not in _CONTROL_PLANES or dig(placement, "affinity", "podAntiAffinity") != default:
+        return placement
+    return compact({**placement, "affinity": compact({**placement["affinity"], "podAntiAffinity": None})})
+
+
+def placed(body: Tree) -> Iterator[tuple[TreePath, str | None, Placement]]:
     """For a control plane or a VM: its class's setting, the class that it names, and its placement."""
     if (kind := body.get("kind", "")) in _CONTROL_PLANES:
         setting, pod = "controlPlane", dig(body, *_CONTROL_PLANES[kind])
@@ -39,17 +55,21 @@ def placed(body: Tree) -> Iterator[tuple[TreePath, str | None, Tree]]:
         setting, pod = "backend", dig(vm, "template", "spec")
     else:
         return
-    placement = compact({field: dig(pod, field) for field in FIELDS})
+    written = compact({field: dig(pod, field) for field in FIELDS})
+    placement = Placement(written, _without_default(body, written))
     yield (setting, "schedulingClass"), dig(body, "metadata", "annotations", CLASS), placement
 
 
-def fits(site: Site, name: str, placement: Tree) -> bool:
-    return _same(placement_of(site.classes[name], {}), placement)
+def fits(site: Site, name: str, placement: Placement) -> bool:
+    wanted = placement_of(site.classes[name], {})
+    return _same(wanted, placement.written if places_among_pods(wanted) else placement.chosen)
 
 
-def classes_of(site: Site, named: str | None, placement: Tree) -> list[str]:
+def classes_of(site: Site, named: str | None, placement: Placement) -> list[str]:
     """The class that an object names, or else those whose placement it has."""
-    return [named] if named else [name for name in site.classes if placement and fits(site, name, placement)]
+    if named:
+        return [named]
+    return [name for name in site.classes if placement.chosen and fits(site, name, placement)]
 
 
 def _same(wanted: Any, found: Any) -> bool:

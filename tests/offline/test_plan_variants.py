@@ -41,7 +41,8 @@ def test_the_server_in_the_kubeconfig_output(files, endpoint, server):
 
 
 NO_CILIUM = {"cluster.addons.cilium.enabled": False}
-NO_NODE, SUITS = "replace no node of this stack", "Set it when that suits you."
+RESTART = "restart the control plane, to keep its replicas on different nodes"
+NO_NODE, SUITS = f"replace no node of this stack; {RESTART}", "Set it when that suits you."
 TUNNEL = "interrupt traffic between nodes while Cilium moves to another tunnel port"
 
 
@@ -49,7 +50,7 @@ TUNNEL = "interrupt traffic between nodes while Cilium moves to another tunnel p
     ("edits", "outlook"),
     {
         "Cilium moves its tunnel": ({}, f"{NO_NODE}; change the add-ons cilium; {TUNNEL}. {SUITS}"),
-        "with no Cilium nothing changes": (NO_CILIUM, f"{NO_NODE}. {SUITS}"),
+        "with no Cilium no add-on changes": (NO_CILIUM, f"{NO_NODE}. {SUITS}"),
         "another add-on interrupts no tunnel": (
             {**NO_CILIUM, "cluster.addons.ingressNginx.enabled": True, f"{POOL}.roles": ["ingress-nginx"]},
             f"{NO_NODE}; change the add-ons ingress-nginx. {SUITS}",
@@ -67,7 +68,7 @@ TUNNEL = "interrupt traffic between nodes while Cilium moves to another tunnel p
                     "backend": {**VM, "gpus": [{"name": "nvidia.com/L4"}]},
                 },
             },
-            f"replace the nodes of gpu. {SUITS}",
+            f"replace the nodes of gpu; {RESTART}. {SUITS}",
         ),
         "a doubtful setting comes first": (
             {"cluster.controlPlane.scheduler.extraArgs": ["--leader-elect=false"]},

@@ -492,7 +492,8 @@ RULES = {
             {"cluster.edition": 1},
             [
                 "cluster.edition: this cluster is on edition 1. Edition 2 would replace no node of "
-                "this stack; change the add-ons cilium; "
+                "this stack; restart the control plane, to keep its replicas on different nodes; "
+                "change the add-ons cilium; "
                 "interrupt traffic between nodes while Cilium moves to another tunnel port. Set it "
                 "when that suits you."
             ],

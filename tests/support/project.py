@@ -74,6 +74,7 @@ class Project(Files):
             "kubevirt.io/v1": "VirtualMachine",
             "apps/v1": "Deployment",
             "networking.k8s.io/v1": "Ingress",
+            "policy/v1": "PodDisruptionBudget",
             RBAC: "Role RoleBinding",
             profile.cluster_api: "Cluster MachineDeployment MachineSet Machine MachineHealthCheck",
             profile.addons_api: "ClusterResourceSet",

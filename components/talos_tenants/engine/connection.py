@@ -13,7 +13,8 @@ from talos_tenants.spec.site import Site
 
 _UNCHECKED = (
     "nothing is checked against what is deployed, because the Kubernetes provider does not lead to a context "
-    "of the kubeconfig that answers. Give `management_cluster` a `context`."
+    "of the kubeconfig that answers. For that reason no PodDisruptionBudget is made either. "
+    "Give `management_cluster` a `context`."
 )
 
 

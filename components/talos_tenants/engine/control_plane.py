@@ -1,16 +1,18 @@
 """Registers a planned control plane, with the signer, its controllers and its add-ons."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pulumi
 
 from talos_tenants.encoding import unb64
+from talos_tenants.engine.disruption_budget import keep_disruption_budget
 from talos_tenants.engine.kubernetes import Registrar, Resource
 from talos_tenants.engine.sweeper import Sweeper
 from talos_tenants.engine.values import Inputs, bind
 from talos_tenants.engine.waiting import Running
+from talos_tenants.live.client import Api
 from talos_tenants.manifests.control_plane import join_slots
 from talos_tenants.manifests.objects import Stage
 from talos_tenants.plan.cluster import ClusterPlan
@@ -63,6 +65,7 @@ def register_control_plane(
     name: str,
     plan: ClusterPlan,
     inputs: Inputs,
+    connection: Api | Awaitable[Api | None],
     after: Sequence[pulumi.Input[pulumi.Resource]] = (),
 ) -> RegisteredControlPlane:
     """`inputs` holds the Talos identity, and what `fromSecret` may name."""
@@ -84,6 +87,7 @@ def register_control_plane(
         opts = registrar.options(protect=record.protected)
         registrar.then([Sweeper(f"{name}-sweeper", context, record.namespace, record.name, opts)])
     registrar.stage(plan.objects, Stage.DEPENDENTS, inputs)
+    keep_disruption_budget(component, plan, inputs, connection)
 
     kubeconfig = bind(plan.outputs["kubeconfig"], inputs)
     return RegisteredControlPlane(

@@ -77,7 +77,8 @@ class Registrar:
         self.after = list(resources) or self.after
 
     def stage(self, objects: Iterable[Object], stage: Stage, inputs: Inputs) -> list[Resource]:
-        resources = [self._register(item, inputs) for item in objects if item.stage == stage]
+        wanted = [item for item in objects if item.stage == stage and not item.optional]
+        resources = [self._register(item, inputs) for item in wanted]
         self.then(resources)
         return resources
 

@@ -70,7 +70,7 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[TreePath, Obj
     def read(item: Object) -> Tree | None:
         return deployed.api.get((item.body["apiVersion"], item.kind), item.namespace, str(item.name))
 
-    placed = [(path, item) for path, item in objects if not item.named_by_content]
+    placed = [(path, item) for path, item in objects if not (item.named_by_content or item.optional)]
     with ThreadPoolExecutor(8) as threads:
         found = list(threads.map(read, (item for _, item in placed)))
     for (path, item), live in zip(placed, found, strict=True):

@@ -17,7 +17,7 @@ from talos_tenants.manifests.objects import (
     Stage,
     wait_for,
 )
-from talos_tenants.manifests.placement import place
+from talos_tenants.manifests.placement import place, with_replicas_apart
 from talos_tenants.manifests.profiles import PROFILES, profile_of
 from talos_tenants.manifests.tenant_objects import token_halves
 from talos_tenants.manifests.workloads import (
@@ -39,6 +39,7 @@ from talos_tenants.yaml_text import dump
 
 TRUSTD_PORT = 50001
 KAMAJI_NAME = "kamaji.clastix.io/name"
+DISRUPTION_BUDGET = ("policy/v1", "PodDisruptionBudget")
 SPEC_HASH = "talos-tenants.io/spec"
 """Kamaji copies it to the Deployment, which so shows the spec that it was written from."""
 SIGNER_VOLUMES = ("talos-ca", "talos-tls-cert")
@@ -143,6 +144,24 @@ def latch(maker: ObjectMaker, cluster: str) -> Object:
     return Object("latch", body, irreplaceable=True)
 
 
+def pod_labels(cluster: str) -> dict[str, str]:
+    """Kamaji gives them to the control plane's pods."""
+    return {"kamaji.clastix.io/component": "deployment", KAMAJI_NAME: cluster}
+
+
+def disruption_budget(maker: ObjectMaker, cluster: ClusterRecord) -> Object:
+    """It counts what may go, and not what must stay, so a single replica never holds up a drain."""
+    spec = {
+        "maxUnavailable": 1,
+        # Or a tenant whose pods crash would hold up every drain of their nodes.
+        "unhealthyPodEvictionPolicy": "AlwaysAllow",
+        "selector": {"matchLabels": pod_labels(cluster.name)},
+    }
+    body = maker.body(*DISRUPTION_BUDGET, cluster.name, spec=spec)
+    body["metadata"]["ownerReferences"] = [maker.cluster_as_owner(PROFILES[cluster.profile].cluster_api)]
+    return Object("disruption-budget", body, optional=True)
+
+
 def _component(site: Site, component: Component, default_preset: str) -> Tree:
     cpu, memory = PRESETS[component.preset or default_preset]
     cpu, memory = component.resources.cpu or cpu, component.resources.memory or memory
@@ -226,6 +245,8 @@ def kamaji_control_plane(
 ) -> Object:
     site, wanted, version = maker.site, settings.control_plane, cluster.kubernetes_version
     placement, class_mark = place(site, wanted.scheduling_class, {KAMAJI_NAME: cluster.name})
+    if cluster.behaviour.keeps_replicas_apart:
+        placement = with_replicas_apart(placement, {KAMAJI_NAME: cluster.name})
     plugins = sorted({kamaji.NODE_RESTRICTION, *wanted.api_server.admission_plugins})
     flags = kamaji.with_node_restriction(wanted.api_server.extra_args, plugins)
     api_server = {

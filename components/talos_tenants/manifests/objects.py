@@ -56,6 +56,8 @@ class Object:
     """In words, what its `waitFor` annotation waits for."""
     ignored: tuple[str, ...] = ()
     """Pulumi's paths to fields that we set once, and another controller keeps from then on."""
+    optional: bool = False
+    """The account may have no right to it, so it stays out of the state, where it would fail a refresh."""
 
     @property
     def kind(self) -> str:
@@ -111,10 +113,12 @@ class ObjectMaker:
         encoded_data = {key: encoded(value) for key, value in data.items()}
         return self.body("v1", "Secret", name, type=kind, data=encoded_data, **more)
 
+    def cluster_as_owner(self, cluster_api: str) -> Tree:
+        return {"apiVersion": cluster_api, "kind": "Cluster", "name": self.cluster, "uid": CLUSTER_UID}
+
     def retained(self, key: str, body: Tree, cluster_api: str, awaited: str | None = None) -> Object:
         """Kept, since a MachineSet may still need it. Kubernetes deletes it with the Cluster."""
-        owner = {"apiVersion": cluster_api, "kind": "Cluster", "name": self.cluster, "uid": CLUSTER_UID}
-        body["metadata"]["ownerReferences"] = [owner]
+        body["metadata"]["ownerReferences"] = [self.cluster_as_owner(cluster_api)]
         return Object(key, body, Stage.INPUTS, retained=True, named_by_content=True, awaited=awaited)
 
 

@@ -7,7 +7,7 @@ from talos_tenants.manifests.objects import CLASS
 from talos_tenants.spec.platform import SchedulingClass
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.site import Site
-from talos_tenants.trees import Tree, TreePath, compact
+from talos_tenants.trees import Tree, TreePath, compact, dig
 
 FIELDS = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
 
@@ -40,6 +40,30 @@ def place(site: Site, wanted: str | None, own_labels: dict[str, str]) -> tuple[T
     if name is None or name not in site.classes:
         return {}, {}
     return placement_of(site.classes[name], own_labels), {CLASS: name}
+
+
+def replicas_apart(own_labels: dict[str, str]) -> Tree:
+    """A pod anti-affinity. It only prefers, so that one node can still run every replica."""
+    term = {
+        "topologyKey": "kubernetes.io/hostname",
+        "labelSelector": {"matchLabels": own_labels},
+        # Kamaji starts all the new pods beside the old ones, which must not count.
+        "matchLabelKeys": ["pod-template-hash"],
+    }
+    return {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": term}]}
+
+
+def places_among_pods(placement: Tree) -> bool:
+    """Whether it has a say of its own in which pods share a node."""
+    affinities = (dig(placement, "affinity", key) for key in ("podAffinity", "podAntiAffinity"))
+    return bool(placement.get("topologySpreadConstraints")) or any(affinities)
+
+
+def with_replicas_apart(placement: Tree, own_labels: dict[str, str]) -> Tree:
+    if places_among_pods(placement):
+        return placement
+    affinity = {**placement.get("affinity", {}), "podAntiAffinity": replicas_apart(own_labels)}
+    return {**placement, "affinity": affinity}
 
 
 def class_problems(site: Site, wanted: str | None, path: TreePath) -> Iterator[Problem]:

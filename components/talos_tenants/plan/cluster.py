@@ -159,12 +159,13 @@ def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -
         tenant_objects.nvidia_runtime_class(),
         *dns.rewrites_config_map(context),
     ]
-    pods = {"kamaji.clastix.io/component": "deployment", control_plane.KAMAJI_NAME: name}
+    pods = control_plane.pod_labels(name)
     objects = [
         *control_plane.cluster_objects(maker, record),
         *control_plane.signer_secrets(maker, record),
         *control_plane.config_secrets(maker, name, files),
         control_plane.kamaji_control_plane(maker, record, settings, files),
+        control_plane.disruption_budget(maker, record),
         control_plane.join_record(maker, record),
         *addons.releases(maker, context),
         *ingress_proxy(maker, context),

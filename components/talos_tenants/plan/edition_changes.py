@@ -16,6 +16,11 @@ def _nodes(plan: StackPlan) -> dict[str, object]:
     return {name: pool.node_inputs for name, pool in plan.pools.items()}
 
 
+def _control_plane_affinity(plan: StackPlan) -> list[object]:
+    planes = (item for item in plan.objects() if item.kind == "KamajiControlPlane")
+    return [item.body["spec"]["deployment"].get("affinity") for item in planes]
+
+
 def _differing(before: dict[str, object], after: dict[str, object]) -> list[str]:
     return [name for name in {*before, *after} if before.get(name) != after.get(name)]
 
@@ -28,6 +33,9 @@ def effects_on_nodes(before: StackPlan, after: StackPlan) -> str:
 def other_effects(before: StackPlan, after: StackPlan) -> Iterator[str]:
     """Each follows "would" or "will". The two plans differ in their edition alone."""
     old, new = before.record.behaviour, after.record.behaviour
+    if _control_plane_affinity(before) != _control_plane_affinity(after):
+        why = ", to keep its replicas on different nodes" if new.keeps_replicas_apart else ""
+        yield f"restart the control plane{why}"
     if addons := _differing(_releases(before), _releases(after)):
         yield f"change the add-ons {listing(addons)}"
     if "cilium" in addons and old.has_its_own_tunnel_port != new.has_its_own_tunnel_port:

@@ -101,7 +101,7 @@ class ClusterSettings(Model):
     edition: EditionNumber = setting(
         1,
         "Which defaults apply, to pools that join too.",
-        IN_PLACE,
+        RESTARTS,
         OWN,
         caveat=Caveat(ROLLS, "It rolls the pools whose defaults differ, and `diff` says which."),
     )

@@ -56,6 +56,11 @@ class Edition:
         """So that they end with the add-on `hairpin`. It changes the Corefile, and restarts CoreDNS."""
         return self.number >= 2
 
+    @property
+    def keeps_replicas_apart(self) -> bool:
+        """A control plane's, on different nodes. It changes their pods, and so restarts them."""
+        return self.number >= 2
+
     def doubtful(self, problem: Problem) -> Problem:
         """The problem as an error, or as a warning where the edition lets it pass."""
         return problem if self.refuses_doubtful_settings else replace(problem, level="advisory")

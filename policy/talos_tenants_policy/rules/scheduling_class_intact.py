@@ -16,7 +16,7 @@ def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
                 path,
                 f"its placement differs from the class {named}. Take it unchanged from one of: {allowed}.",
             )
-        elif placement and not classes_of(site, named, placement):
+        elif placement.chosen and not classes_of(site, named, placement):
             yield path, f"its placement is that of no class. Take it unchanged from one of: {allowed}."
 
 

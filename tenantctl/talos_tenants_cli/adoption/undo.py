@@ -3,12 +3,13 @@
 from functools import partial
 
 from talos_tenants.live.deployed import Deployed, recorded
-from talos_tenants.manifests.objects import CLUSTER, STACK, ObjectMaker
+from talos_tenants.manifests.objects import CLUSTER, STACK, Object, ObjectMaker
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import listing, refuse
 from talos_tenants.trees import Tree
 from talos_tenants.views.imported import ImportedPoolView
 from talos_tenants.views.kamaji import KamajiControlPlaneView
+from talos_tenants.views.objects import group_of_kind, plural
 from talos_tenants_cli.adoption import backup
 from talos_tenants_cli.adoption.release import deployments_of
 from talos_tenants_cli.adoption.steps import ROLE, HandoverStep, find_live, kind_of, label_of
@@ -31,6 +32,11 @@ def _restore(deployed: Deployed, saved: Tree) -> None:
         deployed.api.create({**content, "metadata": marks})
     # That write made us an owner of fields, and Helm's next upgrade would conflict with us.
     deployed.api.patch(saved, {"metadata": {"managedFields": marks["managedFields"]}}, manager="tenantctl")
+
+
+def _is_within_rights(deployed: Deployed, item: Object) -> bool:
+    group, resource = group_of_kind(kind_of(item.body)), plural(item.kind)
+    return not item.optional or deployed.api.may("delete", group, resource, deployed.site.namespace)
 
 
 def _changed_since(deployed: Deployed, cluster: str, then: dict[str, Tree]) -> list[str]:
@@ -74,7 +80,9 @@ def undo_steps(deployed: Deployed, plan: StackPlan) -> list[HandoverStep]:
     )
     steps = [HandoverStep(f"restore {label_of(body)}", partial(_restore, deployed, body)) for body in order]
     own = f"{CLUSTER}={cluster},{STACK}={ObjectMaker(deployed.site, cluster).labels[STACK]}"
-    for kind in dict.fromkeys(kind_of(item.body) for item in plan.objects()):
+    for kind in dict.fromkeys(
+        kind_of(item.body) for item in plan.objects() if _is_within_rights(deployed, item)
+    ):
         added = [item for item in deployed.items(kind, own) if label_of(item) not in then]
         steps += [
             HandoverStep(f"delete {label_of(item)}, which Helm never had", partial(deployed.api.delete, item))
