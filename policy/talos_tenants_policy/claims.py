@@ -1,6 +1,5 @@
 """What each stack takes of things that stacks share: quota, names and addresses."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
@@ -11,8 +10,6 @@ from talos_tenants.spec.platform import TenantGrants, granted
 from talos_tenants.spec.units import quantity
 from talos_tenants.trees import Tree, TreePath, dig
 from talos_tenants_policy.shapes import public_names
-
-_ADDRESS_OR_HOST = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b|(?:[-a-z0-9*]+\.){2,}[a-z]+")
 
 Usage = Counter[str]
 """Keyed as a quota is, with CPU in millicores and sizes in bytes."""
@@ -73,10 +70,6 @@ def control_plane_usage(body: Tree) -> Usage:
 def _endpoints(cluster: ClusterPlan) -> dict[str, TreePath]:
     endpoints: dict[str, TreePath] = {}
     endpoint = cluster.settings.endpoint
-    # Load balancers take addresses and names from annotations too.
-    for text in endpoint.annotations.values():
-        for word in _ADDRESS_OR_HOST.findall(text):
-            endpoints[word] = ("cluster", "endpoint", "annotations")
     if endpoint.host:
         endpoints[endpoint.host] = ("cluster", "endpoint", "host")
     for item in cluster.objects:

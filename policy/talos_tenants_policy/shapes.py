@@ -10,6 +10,7 @@ from talos_tenants.manifests.objects import CLASS
 from talos_tenants.manifests.placement import FIELDS, placement_of, places_among_pods, replicas_apart
 from talos_tenants.spec.site import Site
 from talos_tenants.trees import Tree, TreePath, compact, dig
+from talos_tenants_policy.annotations import endpoints_in
 
 KUBEVIRT = "kubevirt-talos"
 _VM_SPECS: dict[str, TreePath] = {
@@ -22,6 +23,18 @@ _CONTROL_PLANES: dict[str, TreePath] = {
     "KamajiControlPlane": ("spec", "deployment"),
     "TenantControlPlane": ("spec", "controlPlane", "deployment"),
 }
+
+
+_SERVICE_ANNOTATIONS: dict[str, TreePath] = {
+    "KamajiControlPlane": ("spec", "network", "serviceAnnotations"),
+    "TenantControlPlane": ("spec", "controlPlane", "service", "additionalMetadata", "annotations"),
+    "Service": ("metadata", "annotations"),
+}
+
+
+def service_annotations(body: Tree) -> Tree:
+    path = _SERVICE_ANNOTATIONS.get(body.get("kind", ""))
+    return dict(dig(body, *path, default={})) if path else {}
 
 
 def vm_spec(body: Tree) -> Tree | None:
@@ -103,6 +116,8 @@ def _gateway_api_names(body: Tree) -> Iterator[tuple[TreePath, str]]:
 def public_names(body: Tree) -> Iterator[tuple[TreePath, str]]:
     """The hosts and addresses that an object would take on the management cluster."""
     kind, spec = body.get("kind"), body.get("spec")
+    if annotations := service_annotations(body):
+        yield from ((("endpoint", "annotations"), name) for _, name in endpoints_in(annotations))
     if kind == "KamajiControlPlane":
         network = dig(spec, "network")
         for route in ("ingress", "gateway"):

@@ -25,7 +25,10 @@ WITH_YAML = [page for page in PAGES if blocks(page, "yaml")]
 def test_its_yaml_passes_check_and_talosctl(page, tmp_path, programs):
     """A block is a whole stack file, or as its first line says, a part of one of the demo's files."""
     platform = read(ROOT / "stacks/platform.yaml")
-    files = Files(tmp_path, edited(platform, {"tenants.demo.backends.kubevirt-talos.customSizes": True}))
+    grants = {f"tenants.demo.{key}": ["*"] for key in ("gpus", "apiServerFlags")}
+    grants["tenants.demo.chartRepositories"] = ["oci://charts.example.org"]
+    grants["tenants.demo.backends.kubevirt-talos.customSizes"] = True
+    files = Files(tmp_path, edited(platform, grants))
     for text in blocks(page, "yaml"):
         data, stack = YamlFile.parse(page, text.encode()).data, "demo"
         files.write("demo", DEMO)

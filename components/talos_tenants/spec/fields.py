@@ -235,5 +235,6 @@ Interface = Annotated[
         _parsed_by(ipaddress.ip_interface, "an address with its prefix length, like 192.0.2.11/24")
     ),
 ]
+DataStoreIdentity = Annotated[str, matching(r"\w[-\w.]*", "letters, digits and _ - . alone")]
 Globs = Annotated[list[Text], BeforeValidator(_as_list)]
 Unordered = AfterValidator(lambda items: sorted(set(items)))

@@ -20,6 +20,7 @@ from talos_tenants.spec.fields import (
     Bytes,
     Cidr,
     Count,
+    DataStoreIdentity,
     Day,
     Globs,
     Host,
@@ -175,6 +176,22 @@ class TenantGrants(Model):
     image_factories: Globs = setting(list, "Besides the management cluster's own.", GRANT)
     networks: Globs = setting(list, "Multus networks of other namespaces, as `namespace/name`.", GRANT)
     stack_config: Globs = setting(list, "Other config keys, such as `aws:*` or `environment`.", GRANT)
+    data_stores: Globs | None = setting(
+        None, "Kamaji DataStores, besides the management cluster's own.", GRANT
+    )
+    data_store_identities: list[DataStoreIdentity] = setting(
+        list, "The schemas and users of its adopted clusters, each by its whole name.", GRANT
+    )
+    storage_classes: Globs | None = setting(None, "Besides those that the management cluster names.", GRANT)
+    gpus: Globs | None = setting(None, "Devices for its VMs, such as `nvidia.com/L40S`.", GRANT)
+    chart_repositories: Globs | None = setting(None, "For `addons.charts`, with all below them.", GRANT)
+    api_server_flags: Globs | None = setting(
+        None, "For any container of a control plane: `--event-ttl` with any value, or `--v=[1-4]`.", GRANT
+    )
+    load_balancer_annotations: Globs | None = setting(
+        None, "Keys that a controller acts on, such as `metallb.io/address-pool`.", GRANT
+    )
+    secrets_providers: Globs | None = setting(None, "Pulumi's, besides `passphrase`.", GRANT)
     quota: Quota = setting(Quota, "Totals over its stacks. An omitted one limits nothing.", GRANT)
 
 
@@ -213,6 +230,7 @@ class PlatformFile(Model):
     )
     locations: dict[Name, AnyLocation] = setting(dict, "The platform's cloud accounts.", NESTED)
     tenants: dict[Name, TenantGrants] = setting(dict, "An omitted grant grants nothing.", NESTED)
+    platform_stacks: Globs | None = setting(None, "The stacks that may deploy the platform.", GRANT)
     policy: PolicySettings = setting(PolicySettings, "Rule levels, thresholds and exemptions.", NESTED)
     waves: Waves = setting(Waves, "The order in which stacks are applied.", NESTED)
 

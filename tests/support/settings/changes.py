@@ -289,6 +289,21 @@ PLATFORM_FILE = {
     "platform.tenants.networks": Change(
         ["shared/*"], on="plain", given={"nodePools.vms.backend.extraNetworks": {"storage": "shared/vlan"}}
     ),
+    **{
+        f"platform.tenants.{key}": Change([], on=on)
+        for key, on in {
+            "dataStores": "shop-cluster",
+            "storageClasses": "shop-pool",
+            "gpus": "shop-pool",
+            "chartRepositories": "shop-addons",
+            "apiServerFlags": "shop-cluster",
+        }.items()
+    },
+    "platform.tenants.loadBalancerAnnotations": Change(
+        ["metallb.io/*"],
+        on="shop-cluster",
+        given={"cluster.endpoint.annotations": {"metallb.io/address-pool": "a"}},
+    ),
     "platform.tenants.stackConfig": Change(["aws:*"], on="plain", given={"aws:region": "eu-west-1"}),
     **{
         f"platform.tenants.quota.{key}": Change(0, on="shop-pool")

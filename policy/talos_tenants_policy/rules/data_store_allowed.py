@@ -1,0 +1,23 @@
+"""A control plane keeps its data in the management cluster's DataStore, or in one of the grant."""
+
+from collections.abc import Iterator
+
+from talos_tenants.trees import Tree, dig
+from talos_tenants_policy.newer_grants import NewerGrant, Use
+
+_FIELD_BY_KIND = {"KamajiControlPlane": "dataStoreName", "TenantControlPlane": "dataStore"}
+
+
+def _in_object(body: Tree) -> Iterator[Use]:
+    if (field := _FIELD_BY_KIND.get(body["kind"])) and (name := dig(body, "spec", field)):
+        yield ("dataStore",), str(name)
+
+
+GRANT = NewerGrant(
+    "dataStores",
+    "DataStore",
+    lambda grants: grants.data_stores,
+    in_object=_in_object,
+    for_everyone=lambda context: [context.site.management.data_store],
+)
+RULE = GRANT.rule("data-store-allowed", __doc__)

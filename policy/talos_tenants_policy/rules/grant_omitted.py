@@ -1,0 +1,38 @@
+"""What a tenant uses is granted in so many words, and not only because the platform file is silent."""
+
+from collections.abc import Iterator
+
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.trees import Tree
+from talos_tenants_policy.rule import Rule, RuleContext, Violation
+from talos_tenants_policy.rules import (
+    annotation_allowed,
+    api_server_flag_allowed,
+    chart_repository_allowed,
+    data_store_allowed,
+    gpu_allowed,
+    storage_class_allowed,
+)
+
+GRANTS = [
+    data_store_allowed.GRANT,
+    storage_class_allowed.GRANT,
+    gpu_allowed.GRANT,
+    chart_repository_allowed.GRANT,
+    api_server_flag_allowed.GRANT,
+    annotation_allowed.GRANT,
+]
+
+
+def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
+    for grant in GRANTS:
+        yield from grant.warnings(context, grant.in_plan(plan))
+
+
+def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
+    for grant in GRANTS:
+        if uses := list(grant.in_object(body)):
+            yield from grant.warnings(context, uses)
+
+
+RULE = Rule("grant-omitted", __doc__, "advisory", on_object=on_object, on_plan=on_plan)
