@@ -69,6 +69,9 @@ class ClusterRecord:
             del data["edition"]
         if self.device_plugin is None:
             del data["device_plugin"]
+        for counter in ("access", "kubernetes_ca"):
+            if data["pki"][counter] == 1:
+                del data["pki"][counter]
         return json.dumps(data, sort_keys=True)
 
     @classmethod
@@ -107,4 +110,5 @@ def identity_of(pki: PkiState) -> str:
     """The names of what a rotation changes in a worker's config."""
     workers = pki.worker_slots()
     rotated = (workers.ca, workers.next_ca, workers.machine_token, workers.bootstrap_token)
-    return " ".join(slot.name for slot in rotated if slot)
+    later_ca = pki.kubernetes_ca_slot if pki.kubernetes_ca > 1 else None
+    return " ".join(slot.name for slot in (*rotated, later_ca) if slot)

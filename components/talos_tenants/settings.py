@@ -163,7 +163,7 @@ class Operator(TypedDict, total=False):
 
 
 class Generations(TypedDict, total=False):
-    """Counters that `tenantctl rotate` raises. Each labels the derivation of its secret."""
+    """Counters that rise with each rotation. That of a derived secret labels its derivation."""
 
     ca: Input[int | str] | None
     """The Talos CA. It rises only at the end of a staged rotation. Changing it rolls nodes. Default: `1`."""
@@ -173,6 +173,12 @@ class Generations(TypedDict, total=False):
     """The token that kubelets join with. Changing it rolls nodes. Default: `1`."""
     signer: Input[int | str] | None
     """The signer's own key. Changing it restarts the control plane, and rolls no node. Default: `1`."""
+    access: Input[int | str] | None
+    """The kubeconfigs of `tenantctl kubeconfig`. Raising it voids them all. A change applies in place.
+    Default: `1`."""
+    kubernetesCa: Input[int | str] | None
+    """Raise it yourself, to acknowledge that Kamaji has a new Kubernetes CA. Changing it rolls nodes.
+    Default: `1`."""
 
 
 class Rotation(TypedDict, total=False):

@@ -22,6 +22,7 @@ from talos_tenants.engine.survey import Survey, survey_stack
 from talos_tenants.engine.values import Inputs, reported
 from talos_tenants.image import TalosImage
 from talos_tenants.live import pool_removal
+from talos_tenants.live.access import unrecorded_rotation
 from talos_tenants.live.client import Api
 from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.fleet import Fleet
@@ -122,6 +123,8 @@ def _register_stack(
     inputs: Inputs = {key: pulumi.Output.secret(value) for key, value in (named | survey.joined).items()}
     after: Sequence[pulumi.Input[pulumi.Resource]] = ()
     if plan.cluster and survey.pki:
+        if warning := unrecorded_rotation(survey.deployed, record):
+            pulumi.log.warn(warning, tenant)
         pki = _add_pki(f"{name}-pki", survey.pki, children)
         inputs = {**inputs, **pki.inputs(plan.cluster.signer_names)}
         plane = _add_control_plane(

@@ -24,6 +24,7 @@ COMMANDS = [
     "doctor",
     "rotate",
     "prune",
+    "kubeconfig",
     "talosconfig",
     "import",
     "sandbox",

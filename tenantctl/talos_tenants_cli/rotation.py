@@ -8,6 +8,8 @@ from talos_tenants.spec.problems import refuse
 from talos_tenants.trees import Tree
 
 SECRETS = ("bootstrap-token", "machine-token", "signer", "ca", "seed")
+ACCESS = "access"
+"""Not among those: it is voided at once, and has no steps."""
 
 
 @dataclass(frozen=True)

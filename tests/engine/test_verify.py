@@ -183,6 +183,25 @@ def test_the_tenants_deployer_account_can_verify_a_public_cluster(cluster, tmp_p
     cluster.verify("--strict", env=account(cluster, tmp_path, "deployer", rules)).fails_nothing()
 
 
+@pytest.mark.parametrize("public", [True, False], ids=["its endpoint", "a port-forward"])
+def test_the_deployer_gets_a_kubeconfig_by_the_same_ways(deploy, tmp_path, public):
+    cluster = deploy(public=public)
+    platform = cluster.files.fleet().platform
+    rules = deployer_rules(platform.tenants["acme"], platform.management_clusters["dc1"])
+    env = account(cluster, tmp_path, "deployer", rules)
+    result = cluster.files.ctl("kubeconfig", STACK, "--role", "admin", env=env)
+    assert f"server: {cluster.record.url}\n" in result.stdout
+    assert ("only inside the management cluster" in result.stderr) != public
+
+
+def test_a_rotation_that_the_tenant_refuses_is_recorded_and_not_called_done(cluster):
+    cluster.files.ctl("kubeconfig", STACK, "--role", "admin", env=cluster.environment)
+    forbid_writes(cluster)
+    result = cluster.files.ctl("rotate", STACK, "access", status=1, env=cluster.environment)
+    assert ("may still work" in result.stderr, "is void" in result.stdout) == (True, False)
+    assert cluster.files.fleet().plan(STACK).record.pki.access == 2
+
+
 def test_a_single_tainted_node_gets_a_probe_and_has_no_traffic_to_check(deploy):
     taints = [{"key": "example.org/gpu", "value": "true", "effect": "NoSchedule"}]
     outcome = deploy({"nodePools.general": {"replicas": 1, "taints": taints}}).verify("--strict")

@@ -150,6 +150,25 @@ def refusals(files, stack="acme-a"):
             {f"{PKI}.generations.machineToken": 1},
             REVIVED,
         ),
+        "the access generation may rise": ({}, {f"{PKI}.generations.access": 101}, []),
+        "an access generation that goes back is refused": (
+            {f"{PKI}.generations.access": 3},
+            {f"{PKI}.generations.access": 2},
+            [
+                f"{PKI}.generations.access: voided kubeconfigs must stay so, also after a restore. "
+                "Keep it at 3, or raise it."
+            ],
+        ),
+        "an access generation that leaps over the last is refused": (
+            {},
+            {f"{PKI}.generations.access": 102},
+            [f"{PKI}.generations.access: only the last 100 generations are voided. Set it to 2."],
+        ),
+        "an acknowledgement of a CA may be taken back, since `up` may have refused it": (
+            {f"{PKI}.generations.kubernetesCa": 2},
+            {f"{PKI}.generations.kubernetesCa": 1},
+            [],
+        ),
         "a bootstrap token generation that goes back is refused": (
             {f"{PKI}.generations.bootstrapToken": 2},
             {f"{PKI}.generations.bootstrapToken": 1},

@@ -12,7 +12,8 @@ import psutil
 
 from support.files import PLATFORM, ROOT, SEED, SMALL, Files, edited
 from talos_tenants.deferred import fill
-from talos_tenants.live.client import NAMESPACE
+from talos_tenants.encoding import b64
+from talos_tenants.live.client import NAMESPACE, secret_data
 from talos_tenants.manifests import kamaji
 from talos_tenants.manifests.api_versions import (
     CDI,
@@ -29,6 +30,7 @@ from talos_tenants.trees import dig, walk
 from talos_tenants.yaml_text import load_all
 from talos_tenants_cli.sandbox.settings import SandboxSettings
 from talos_tenants_cli.sandbox.stand_ins import HOLD
+from talos_tenants_cli.sandbox.stand_ins.kamaji_secrets import ROTATE
 from talos_tenants_cli.sandbox.stand_ins.tenants import connect
 
 _numbers = itertools.count(1)
@@ -217,6 +219,20 @@ class Project(Files):
         before = self.templates()
         self.up(stack, edits, *flags)
         return {name for name, now in self.templates().items() if before.get(name, now) != now}
+
+    def have_kamaji_replace(self, cluster, *secrets):
+        """Returns once the admin kubeconfig has the present CA."""
+
+        def data(suffix):
+            return secret_data(self.get("Secret", f"{cluster}-{suffix}"))
+
+        for suffix in secrets:
+            before = data(suffix)
+            self.api.patch(
+                self.get("Secret", f"{cluster}-{suffix}"), {"metadata": {"annotations": {ROTATE: ""}}}
+            )
+            eventually(lambda suffix=suffix, before=before: data(suffix) != before)
+        eventually(lambda: b64(data("ca")["ca.crt"]) in data("admin-kubeconfig")["admin.conf"])
 
     def hold(self, *kinds):
         """Stops the stand-ins of these kinds, and resumes the rest."""

@@ -16,8 +16,9 @@ from talos_tenants.live.client import Api
 from talos_tenants.manifests.control_plane import join_slots
 from talos_tenants.manifests.objects import Stage
 from talos_tenants.plan.cluster import ClusterPlan
+from talos_tenants.records import ClusterRecord
 from talos_tenants.talos import identity
-from talos_tenants.yaml_text import load_all
+from talos_tenants.views.kubeconfigs import authority_of, server_of
 
 CONTROL_PLANE_TYPE = "talos-tenants:index:TenantControlPlane"
 
@@ -38,23 +39,13 @@ class RegisteredControlPlane:
         return {slot.name: self.inputs[slot.name] for slot in join_slots(self.plan.record)}
 
 
-def _cluster_entry(kubeconfig: str) -> dict[str, Any]:
-    return dict(load_all(kubeconfig)[0]["clusters"][0]["cluster"])
-
-
-def _ca_certificate(kubeconfig: str) -> str:
-    return unb64(_cluster_entry(kubeconfig)["certificate-authority-data"])
-
-
-def _server(kubeconfig: str) -> str:
-    return str(_cluster_entry(kubeconfig)["server"])
-
-
-def _live_inputs(cluster: Resource, admin: Resource, service: Resource) -> Inputs:
+def _live_inputs(record: ClusterRecord, cluster: Resource, admin: Resource, service: Resource) -> Inputs:
     kubeconfig = admin.data.apply(lambda data: unb64(data["admin.conf"]))
+    authority = kubeconfig.apply(authority_of)
     return {
         identity.ADMIN_KUBECONFIG.name: kubeconfig,
-        identity.KUBERNETES_CA.name: kubeconfig.apply(_ca_certificate),
+        identity.KUBERNETES_CA.name: authority,
+        record.pki.kubernetes_ca_slot.name: authority,
         identity.SERVICE_ADDRESS.name: service.spec["clusterIP"],
         identity.CLUSTER_UID.name: cluster.id.apply(lambda _: cluster.metadata["uid"]),
     }
@@ -82,7 +73,7 @@ def register_control_plane(
     admin = registrar.read("kubeconfig", "Secret", ready.apply(lambda id_: f"{id_}-admin-kubeconfig"))
     service = registrar.read("service", "Service", ready)
     registrar.then([kamaji, admin, service])
-    inputs = {**inputs, **_live_inputs(cluster, admin, service)}
+    inputs = {**inputs, **_live_inputs(record, cluster, admin, service)}
     if context:
         opts = registrar.options(protect=record.protected)
         registrar.then([Sweeper(f"{name}-sweeper", context, record.namespace, record.name, opts)])
@@ -94,7 +85,7 @@ def register_control_plane(
         plan,
         inputs,
         last=registrar.after,
-        endpoint=pulumi.Output.unsecret(kubeconfig.apply(_server)),
+        endpoint=pulumi.Output.unsecret(kubeconfig.apply(server_of)),
         kubeconfig=kubeconfig,
         oidc_kubeconfig=bind(plan.outputs.get("oidcKubeconfig"), inputs),
     )

@@ -9,6 +9,7 @@ from talos_tenants.engine.pki import PkiPlan
 from talos_tenants.live import preflight
 from talos_tenants.live.client import SECRET, Api, secret_data
 from talos_tenants.live.deployed import Deployed
+from talos_tenants.live.kubernetes_ca import joined_ca_problems, kubernetes_ca_problems
 from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.stack import FindParent, StackPlan, plan_stack
@@ -99,6 +100,7 @@ def survey_stack(fleet: Fleet, stack: str, config: StackConfig, secrets: dict[st
     plan = _plan(site, config, secrets, find_parent)
     deployed = _connect(context, site)
     problems = preflight.live_problems(deployed, plan)
+    problems += (kubernetes_ca_problems if plan.cluster else joined_ca_problems)(deployed, plan.record)
     pki = None
     if plan.cluster:
         try:

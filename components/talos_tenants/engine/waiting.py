@@ -10,8 +10,9 @@ from talos_tenants.engine.values import reported
 from talos_tenants.live.client import SECRET, SERVICE, Api, secret_data
 from talos_tenants.live.control_plane_wait import ControlPlaneWait
 from talos_tenants.live.deployed import Deployed
+from talos_tenants.live.kubernetes_ca import kubernetes_ca_problems
 from talos_tenants.plan.cluster import ClusterPlan
-from talos_tenants.spec.problems import Code, printable, refuse
+from talos_tenants.spec.problems import Code, Refused, printable, refuse
 from talos_tenants.spec.units import format_seconds
 
 _POLL_SECONDS = 0.5
@@ -59,4 +60,7 @@ class Running:
             if self._wait is None:
                 return identifier if await asyncio.to_thread(self._can_be_read) else pulumi.UNKNOWN
             await _wait(self._wait, self._plan.settings.ready_timeout, self._component)
+            # Kamaji may have made another CA since the checks, and what follows would hand it to workers.
+            if problems := await asyncio.to_thread(kubernetes_ca_problems, self._deployed, self._plan.record):
+                raise Refused(problems)
         return identifier

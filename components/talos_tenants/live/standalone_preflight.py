@@ -5,6 +5,7 @@ from dataclasses import replace
 from talos_tenants.live import preflight
 from talos_tenants.live.client import CONFIG_MAP
 from talos_tenants.live.deployed import Deployed, annotation, recorded
+from talos_tenants.live.kubernetes_ca import kubernetes_ca_problems
 from talos_tenants.plan import changes
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.plan.standalone import COMPONENT
@@ -19,6 +20,7 @@ def control_plane_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]
         # Only a platform file gives a management cluster a name.
         old = replace(old, management_cluster=plan.record.management_cluster)
         problems += preflight.cluster_problems(deployed, plan, old, deployed.pools(old.name))
+    problems += kubernetes_ca_problems(deployed, plan.record)
     return [*problems, *preflight.first_ownership_problems(deployed, plan)]
 
 

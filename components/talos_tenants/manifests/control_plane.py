@@ -68,7 +68,8 @@ def join_record_name(cluster: str) -> str:
 
 def join_slots(cluster: ClusterRecord) -> list[Slot]:
     facts = [identity.KUBERNETES_CA, identity.SERVICE_ADDRESS, identity.CLUSTER_UID]
-    return [*cluster.pki.worker_slots().all(), *facts]
+    # The CA keeps its first name too, which a stack on an older release reads.
+    return list(dict.fromkeys([*cluster.pki.worker_slots().all(), *facts, cluster.pki.kubernetes_ca_slot]))
 
 
 def cluster_objects(maker: ObjectMaker, cluster: ClusterRecord) -> list[Object]:

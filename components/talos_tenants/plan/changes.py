@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from talos_tenants.backends.registry import backend_of
+from talos_tenants.manifests.access import RETIRED_GENERATIONS
 from talos_tenants.records import ClusterRecord, PoolRecord
 from talos_tenants.spec.backend import is_same_place
 from talos_tenants.spec.problems import Code, Problem, listing
@@ -94,6 +95,35 @@ def _pki_changes(old: PkiState, new: PkiState) -> Iterator[Problem]:
         yield _illegal((*path, "source"), message)
     if new.bootstrap_token < old.bootstrap_token or new.machine_token < old.machine_token:
         yield _illegal((*path, "generations"), "a lower generation would revive a retired token. Restore it.")
+    if new.access < old.access:
+        message = (
+            f"voided kubeconfigs must stay so, also after a restore. Keep it at {old.access}, or raise it."
+        )
+        yield _illegal((*path, "generations", "access"), message)
+    elif new.access > old.access + RETIRED_GENERATIONS:
+        message = f"only the last {RETIRED_GENERATIONS} generations are voided. Set it to {old.access + 1}."
+        yield _illegal((*path, "generations", "access"), message)
+
+
+def kubernetes_ca_changes(old: ClusterRecord, new: ClusterRecord, news: str | None) -> Iterator[Problem]:
+    """`old` is what workers were last given. `news` says how the CA differs from theirs, if it does.
+
+    Only a management cluster knows that, so `diff` lets the counter go back after a refused raise.
+    """
+    path = ("cluster", "pki", "generations", "kubernetesCa")
+    before, after = old.pki.kubernetes_ca, new.pki.kubernetes_ca
+    if news and after <= before:
+        yield _illegal(
+            path,
+            f"the Kubernetes CA of {new.name} {news}, and no node trusts another. Restore the Secret "
+            f"{new.name}-ca from a backup. Or, to replace every pool's nodes, set this to {before + 1}.",
+        )
+    elif not news and after != before:
+        yield _illegal(
+            path,
+            f"Kamaji still has the CA that the nodes trust, which is generation {before}. Set this to "
+            f"{before}, or have Kamaji replace the CA first, as the manual's Recovery says.",
+        )
 
 
 def needs_every_pool(old: PkiState, new: PkiState) -> bool:

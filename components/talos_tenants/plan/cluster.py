@@ -7,6 +7,7 @@ from ipaddress import ip_network
 
 from talos_tenants.deferred import DeferredText
 from talos_tenants.manifests import (
+    access,
     addons,
     api_server,
     control_plane,
@@ -156,6 +157,7 @@ def plan_cluster(site: Site, settings: ClusterSettings, record: ClusterRecord) -
         *tenant_objects.bootstrap_tokens(record, settings.pki),
         *tenant_objects.node_access(),
         *tenant_objects.role_bindings(settings.oidc),
+        *access.retired_accounts(record.pki.access),
         tenant_objects.nvidia_runtime_class(),
         *dns.rewrites_config_map(context),
     ]

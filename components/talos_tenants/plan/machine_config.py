@@ -8,7 +8,6 @@ from talos_tenants.manifests import sources
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.references import with_slots
 from talos_tenants.talos import guard
-from talos_tenants.talos.identity import KUBERNETES_CA
 from talos_tenants.talos.patches import PatchError, apply_patch
 from talos_tenants.talos.reservations import Capacity, kubelet_config
 from talos_tenants.trees import Tree, compact, deep_merge
@@ -46,7 +45,7 @@ def system_layer(pool: Pool[Any], node: Capacity, *, external: bool) -> Tree:
             "id": slots.cluster_id,
             "secret": slots.cluster_secret,
             "token": slots.bootstrap_token,
-            "ca": {"crt": encoded(KUBERNETES_CA)},
+            "ca": {"crt": encoded(cluster.pki.kubernetes_ca_slot)},
             "clusterName": cluster.name,
             # VMs dial the Service, so a new public name rolls none of them.
             "controlPlane": {"endpoint": cluster.url if external else f"https://{cluster.service_name}:6443"},

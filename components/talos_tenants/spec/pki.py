@@ -35,12 +35,18 @@ class Operator(Model):
 
 
 class Generations(Model):
-    """Counters that `tenantctl rotate` raises. Each labels the derivation of its secret."""
+    """Counters that rise with each rotation. That of a derived secret labels its derivation."""
 
     ca: Count = setting(1, "The Talos CA. It rises only at the end of a staged rotation.", ROLLS, OWN, ge=1)
     machine_token: Count = setting(1, "The token that workers show the signer.", ROLLS, OWN, ge=1)
     bootstrap_token: Count = setting(1, "The token that kubelets join with.", ROLLS, OWN, ge=1, le=1000)
     signer: Count = setting(1, "The signer's own key.", RESTARTS, OWN, ge=1)
+    access: Count = setting(
+        1, "The kubeconfigs of `tenantctl kubeconfig`. Raising it voids them all.", IN_PLACE, OWN, ge=1
+    )
+    kubernetes_ca: Count = setting(
+        1, "Raise it yourself, to acknowledge that Kamaji has a new Kubernetes CA.", ROLLS, OWN, ge=1
+    )
 
 
 _STARTING_ROLLS = Caveat(ROLLS, "Starting a rotation rolls nodes.")

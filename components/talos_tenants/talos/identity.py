@@ -66,6 +66,8 @@ class PkiState:
     rotating: str | None = None
     stage: str | None = None
     next_issued_on: str | None = None
+    access: int = 1
+    kubernetes_ca: int = 1
 
     @classmethod
     def of(cls, pki: PkiSettings) -> "PkiState":
@@ -80,7 +82,15 @@ class PkiState:
             rotating=rotation.of if rotation else None,
             stage=rotation.stage if rotation else None,
             next_issued_on=rotation.issued_on.isoformat() if rotation else None,
+            access=counters.access,
+            kubernetes_ca=counters.kubernetes_ca,
         )
+
+    @property
+    def kubernetes_ca_slot(self) -> Slot:
+        """`KUBERNETES_CA` under a name that changes with it, so a diff sees the roll and no pin holds."""
+        is_first = self.kubernetes_ca == 1
+        return KUBERNETES_CA if is_first else Slot(f"{KUBERNETES_CA.name}-{self.kubernetes_ca}", secret=False)
 
     def worker_slots(self) -> WorkerSlots:
         def ca(generation: int, day: str | None) -> Slot:

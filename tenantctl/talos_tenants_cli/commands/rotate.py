@@ -7,20 +7,26 @@ from typing import Any
 import click
 
 from talos_tenants.backends.registry import backend_of
+from talos_tenants.live.access import note_rotation, valid_generation
 from talos_tenants.live.deployed import Deployed, recorded
 from talos_tenants.manifests.objects import FIELD_MANAGER
 from talos_tenants.plan.changes import needs_every_pool
+from talos_tenants.plan.stack import StackPlan
 from talos_tenants.records import ClusterRecord
-from talos_tenants.spec.problems import listing, refuse
+from talos_tenants.spec.problems import Refused, listing, refuse
 from talos_tenants.spec.stack import read_config
 from talos_tenants.spec.yaml_file import CONFIG_PREFIX, YamlFile
 from talos_tenants.trees import Tree
 from talos_tenants.views.objects import ObjectView
+from talos_tenants_cli.access.entrance import deployed_cluster, entered
+from talos_tenants_cli.access.voiding import outlast_cache, void
 from talos_tenants_cli.connection import connect
 from talos_tenants_cli.options import Folder, with_folder
 from talos_tenants_cli.pulumi_cli import set_fresh_seed
-from talos_tenants_cli.rotation import SECRETS, next_step
+from talos_tenants_cli.rotation import ACCESS, SECRETS, next_step
+from talos_tenants_cli.server_option import server_option
 from talos_tenants_cli.stack_editor import config_key, edit_config
+from talos_tenants_cli.verify.answers import RequestFailed
 
 RENEWAL = timedelta(hours=12)
 """How often a worker asks the signer again."""
@@ -63,23 +69,69 @@ def _require_reached(
             )
 
 
+def _void_access(deployed: Deployed, plan: StackPlan, server: str | None) -> None:
+    with entered(deployed, plan, server) as entrance:
+        try:
+            void(entrance.tenant)
+        except RequestFailed as error:
+            raise refuse(f"{error}. If an admission policy or a webhook keeps it, remove that.") from None
+    click.echo("Deleted their accounts. Waiting for the API server to forget their tokens.", err=True)
+    outlast_cache()
+
+
+def _rotate_access(deployed: Deployed, plan: StackPlan, server: str | None, path: Path) -> None:
+    """Recorded first, so that neither an interruption nor a later restore can undo it."""
+    cluster = deployed_cluster(deployed, plan.record)
+    generation = max(plan.record.pki.access, valid_generation(cluster)) + 1
+    edit = {"pki": {"generations": {"access": generation}}}
+    edit_config(path, lambda config: _merge(config[config_key(config, "cluster")], edit), lambda _: None)
+    click.echo(f"Edited {path}.")
+    try:
+        note_rotation(deployed, cluster, generation)
+        _void_access(deployed, plan, server)
+    except Refused as refused:
+        message = (
+            "the kubeconfigs that were issued may still work. Mend what follows, and run this again. "
+            "Or apply the edit, which voids them as soon as the API server allows it."
+        )
+        raise Refused([*refuse(message).problems, *refused.problems]) from None
+    click.echo(
+        f"Every kubeconfig that `tenantctl kubeconfig` has issued for {plan.record.name} is void.\n"
+        "A watch or a shell that is open stays so, and other credentials that an admin has made still work.\n"
+        "Commit the edit, and apply it. No node is replaced, and nothing restarts."
+    )
+
+
 @click.command("rotate")
 @click.argument("stack")
-@click.argument("secret", type=click.Choice(SECRETS))
+@click.argument("secret", type=click.Choice([*SECRETS, ACCESS]))
 @click.option("--replaced", is_flag=True, help="Every cloud and metal machine has the last step's config.")
 @click.option(
     "--renewed",
     is_flag=True,
     help="Every worker has renewed its certificate, though 12 hours have not passed.",
 )
+@server_option
 @with_folder
-def command(folder: Folder, stack: str, secret: str, replaced: bool, renewed: bool) -> None:
-    """Write the next step of a rotation into the stack file. `pulumi up` then applies it."""
+def command(
+    folder: Folder, stack: str, secret: str, replaced: bool, renewed: bool, server: str | None
+) -> None:
+    """Write the next step of a rotation into the stack file. `pulumi up` then applies it.
+
+    `access` also acts at once: it voids every kubeconfig that `tenantctl kubeconfig` has issued.
+    """
+    if server and secret != ACCESS:
+        raise click.BadParameter(
+            f"only `{ACCESS}` talks to the tenant's API. Leave it out.", param_hint="--server"
+        )
     fleet, name = folder.open_one(stack)
     plan, path = fleet.plan(name), Path(fleet.sources[name].name)
     if plan.cluster is None:
         raise refuse(f"{name} has no secrets of its own. Rotate those of the stack {plan.record.stack}.")
     deployed, pki = connect(fleet, name), plan.cluster.settings.pki
+    if secret == ACCESS:
+        _rotate_access(deployed, plan, server, path)
+        return
     live = recorded(deployed.get("Cluster", plan.record.name))
     if live is None or live.pki != plan.record.pki:
         raise refuse(

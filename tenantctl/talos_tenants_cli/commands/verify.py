@@ -4,16 +4,16 @@ import json
 import signal
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 
 import click
-import httpx2
 
 from talos_tenants.spec.problems import refuse
 from talos_tenants.spec.units import parse_seconds
 from talos_tenants_cli.connection import connect
 from talos_tenants_cli.options import Folder, format_option, with_folder
+from talos_tenants_cli.server_option import server_option
 from talos_tenants_cli.verify.options import Options
 from talos_tenants_cli.verify.results import Report
 from talos_tenants_cli.verify.run import verify
@@ -30,16 +30,6 @@ def _seconds(_: click.Context, __: click.Parameter, text: str) -> int:
     if not seconds:
         raise click.BadParameter("nothing is made in no time. Write it like 90s or 5m.")
     return seconds
-
-
-def _server(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
-    if text is None:
-        return None
-    with suppress(httpx2.InvalidURL):
-        url = httpx2.URL(text)
-        if url.scheme == "https" and url.host and not url.userinfo and (url.port or 0) < 65536:
-            return text
-    raise click.BadParameter("write it like https://127.0.0.1:6443, with no user or password.")
 
 
 @contextmanager
@@ -81,7 +71,7 @@ def _show(report: Report) -> None:
 @click.argument("wanted", metavar="STACK")
 @click.option("--read-only", is_flag=True, help="Make nothing in the cluster, and so check less.")
 @click.option("--strict", is_flag=True, help="Also exit 1 when a check that applies was not made.")
-@click.option("--server", metavar="URL", callback=_server, help="Reach the API here, not at its endpoint.")
+@server_option
 @click.option(
     "--timeout",
     default=f"{Options.timeout}s",

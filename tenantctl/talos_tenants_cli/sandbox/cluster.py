@@ -181,6 +181,7 @@ class Sandbox:
             "PULUMI_SKIP_UPDATE_CHECK": "true",
             "PULUMI_PYTHON_CMD": sys.executable,
             "TALOS_TENANTS_OFFLINE": "1",
+            "TALOS_TENANTS_SANDBOX_TENANTS": str(folder / "tenants"),
         }
 
     def down(self) -> bool:

@@ -43,6 +43,7 @@ class TenantApi:
         inline = {key: value for key, value in kubeconfig["users"][0]["user"].items() if key in _CREDENTIALS}
         cluster, user = parse(Cluster, {"server": url, "certificate-authority-data": ca}), parse(User, inline)
         authorization = bearer(user.token)
+        self._url, self._use_proxy, self.authority_data = url, use_proxy, str(ca)
         self.http = httpx2.Client(
             base_url=url,
             verify=tls_context(cluster.authority_data, key_pair(user.certificate_data, user.key_data)),
@@ -50,6 +51,14 @@ class TenantApi:
             timeout=REQUEST_SECONDS,
             trust_env=use_proxy,
         )
+
+    def with_token(self, token: str) -> "TenantApi":
+        """Another client for the same server, with no other credential."""
+        kubeconfig = {
+            "clusters": [{"cluster": {"certificate-authority-data": self.authority_data}}],
+            "users": [{"user": {"token": token}}],
+        }
+        return TenantApi(self._url, kubeconfig, use_proxy=self._use_proxy)
 
     def close(self) -> None:
         self.http.close()

@@ -160,6 +160,7 @@ def deployment(world: World, plane: Tree, address: str, store: Tree, checksums: 
             f"component.kamaji.clastix.io/{part}": checksums[part]
             for part in ("ca", "api-server-certificate")
         },
+        "component.kamaji.clastix.io/service-account": checksums["sa-certificate"],
         **dig(wanted, "podAdditionalMetadata", "labels", default={}),
     }
     pod = {

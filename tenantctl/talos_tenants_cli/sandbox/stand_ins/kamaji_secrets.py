@@ -1,6 +1,7 @@
 """The certificates and kubeconfigs that Kamaji keeps for a tenant."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from ipaddress import ip_network
 
 from talos_tenants.encoding import b64, digest
@@ -22,6 +23,8 @@ from talos_tenants_cli.sandbox.stand_ins.store import name_of, namespace_of
 from talos_tenants_cli.sandbox.stand_ins.world import World
 
 CHECKSUM = "kamaji.clastix.io/checksum"
+ROTATE = "certs.kamaji.clastix.io/rotate"
+"""Empty, it asks for a Secret to be made anew. Kamaji then writes the time there."""
 DATASTORE_FINALIZER = "finalizer.kamaji.clastix.io/datastore-secret"
 _ADMINS = {
     "admin": "CN=kubernetes-admin,O=kubeadm:cluster-admins",
@@ -53,8 +56,12 @@ class Secrets:
         self, component: str, make: Callable[[], dict[str, str]], inputs: object = None, renewed: str = ""
     ) -> dict[str, str]:
         store, name = self.world.store, f"{name_of(self.plane)}-{component}"
-        checksum = self.checksums[component] = digest([self.plane["metadata"]["uid"], component, inputs], 32)
+        checksum = digest([self.plane["metadata"]["uid"], component, inputs], 32)
         live = store.beside(self.plane, "Secret", name)
+        if live and dig(live, "metadata", "annotations", ROTATE) == "":
+            marks = {"annotations": {ROTATE: f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}}
+            data = {key: b64(text) for key, text in make().items()}
+            live = store.patch(live, {"metadata": marks, "data": data})
         # A CA that is there is taken as it is, which is how a cluster is restored.
         if live is None or (inputs and dig(live, "metadata", "annotations", CHECKSUM) != checksum):
             labels = kamaji_labels(self.plane, component)
@@ -66,6 +73,7 @@ class Secrets:
             if component == "datastore-config":
                 body["metadata"]["finalizers"] = [DATASTORE_FINALIZER]
             live = store.apply(body)
+        self.checksums[component] = digest(live["data"], 32)
         return secret_data(live)
 
     def _authority(self, component: str, *stems: str) -> Pair:

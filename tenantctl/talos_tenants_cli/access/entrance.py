@@ -1,0 +1,74 @@
+"""Enters a tenant's API server as its administrator, by the ways that `verify` takes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from talos_tenants.live.deployed import Deployed, recorded
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.records import ClusterRecord
+from talos_tenants.spec.problems import refuse
+from talos_tenants.trees import Tree
+from talos_tenants.views.kubeconfigs import server_of
+from talos_tenants_cli.verify.api import reach
+from talos_tenants_cli.verify.target import read_target
+from talos_tenants_cli.verify.tenant_api import TenantApi
+
+SANDBOX_TENANTS = "TALOS_TENANTS_SANDBOX_TENANTS"
+"""The sandbox's folder of tenants, whose API servers are on loopback whatever their endpoints say."""
+
+
+@dataclass(frozen=True)
+class Entrance:
+    tenant: TenantApi
+    url: str
+    """For other clients."""
+    caveat: str | None
+    """Why that URL may not work from this machine."""
+
+
+def deployed_cluster(deployed: Deployed, record: ClusterRecord) -> Tree:
+    cluster = deployed.get("Cluster", record.name)
+    if cluster is None or recorded(cluster) is None:
+        raise refuse(
+            f"{record.namespace} has no cluster {record.name}. "
+            f"Run `pulumi up` on the stack {record.stack} first."
+        )
+    return cluster
+
+
+def _in_sandbox(record: ClusterRecord) -> str | None:
+    if not (folder := os.environ.get(SANDBOX_TENANTS)):
+        return None
+    path = Path(folder, f"{record.namespace}.{record.name}", "kubeconfig")
+    if not path.exists():
+        raise refuse(
+            f"the sandbox runs no API server for {record.name}. Start one with --tenants or --cluster-api. "
+            f"If this is not the sandbox, unset {SANDBOX_TENANTS}."
+        )
+    return server_of(path.read_text())
+
+
+@contextmanager
+def entered(deployed: Deployed, plan: StackPlan, server: str | None) -> Iterator[Entrance]:
+    """Raises `Refused` where no way leads in."""
+    target = read_target(deployed, plan)
+    record, server = target.record, server or _in_sandbox(target.record)
+    with ExitStack() as held:
+        access = reach(target, server, held)
+        endpoint, api = access.results
+        if access.tenant is None:
+            cause = f". Likely cause: {api.cause}" if api.cause else ""
+            raise refuse(f"the API server of {record.name} was not reached: {api.detail}{cause}")
+        url = server or (target.public or record).url
+        caveat = None
+        if not server and record.endpoint_type == "clusterIP":
+            caveat = (
+                f"{url} is reachable only inside the management cluster. "
+                "From elsewhere, forward a port to that Service and pass --server."
+            )
+        elif not server and endpoint.state == "failed":
+            caveat = f"the endpoint has a fault: {endpoint.detail}. See `tenantctl verify`."
+        yield Entrance(access.tenant, url, caveat)

@@ -1,0 +1,88 @@
+"""`tenantctl kubeconfig`."""
+
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from talos_tenants.live.access import valid_generation
+from talos_tenants.manifests.access import ROLES
+from talos_tenants.spec.problems import printable, refuse
+from talos_tenants.spec.units import format_seconds, parse_seconds
+from talos_tenants.trees import Tree
+from talos_tenants.yaml_text import dump
+from talos_tenants_cli.access.entrance import Entrance, deployed_cluster, entered
+from talos_tenants_cli.access.issuing import Token, issue
+from talos_tenants_cli.access.voiding import void
+from talos_tenants_cli.connection import connect
+from talos_tenants_cli.options import Folder, counted, with_folder
+from talos_tenants_cli.server_option import server_option
+from talos_tenants_cli.verify.answers import RequestFailed
+from talos_tenants_cli.verify.tenant_api import TenantApi
+
+SHORTEST = 600
+"""Kubernetes issues no token for less."""
+LONGEST = 7 * 86400
+
+
+def _say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def _kubeconfig(cluster: str, role: str, entrance: Entrance, token: Token) -> Tree:
+    server = {"server": entrance.url, "certificate-authority-data": entrance.tenant.authority_data}
+    name = f"{cluster}-{role}"
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": cluster, "cluster": server}],
+        "users": [{"name": name, "user": {"token": token.text}}],
+        "contexts": [{"name": name, "context": {"cluster": cluster, "user": name}}],
+        "current-context": name,
+    }
+
+
+def _void_earlier(tenant: TenantApi, generation: int) -> None:
+    """A restore from backup brings their accounts back."""
+    try:
+        if removed := void(tenant, below=generation):
+            _say(f"Deleted {counted(removed, 'account')} that an earlier rotation had voided.")
+    except RequestFailed as error:
+        _say(f"warning: kubeconfigs that were voided may still work: {error}")
+
+
+@click.command("kubeconfig")
+@click.argument("stack")
+@click.option("--role", type=click.Choice(ROLES), default="view", show_default=True)
+@click.option("--lifetime", type=parse_seconds, default="8h", metavar="DURATION", show_default=True)
+@server_option
+@with_folder
+def command(folder: Folder, stack: str, role: str, lifetime: int, server: str | None) -> None:
+    """Print a short-lived kubeconfig, which `tenantctl rotate STACK access` voids."""
+    if not SHORTEST <= lifetime <= LONGEST:
+        raise click.BadParameter(
+            "it must be from 10m, the least that Kubernetes issues, to 7d.", param_hint="--lifetime"
+        )
+    fleet, name = folder.open_one(stack)
+    deployed, plan = connect(fleet, name), fleet.plan(name)
+    cluster, generation = plan.record.name, valid_generation(deployed_cluster(deployed, plan.record))
+    with entered(deployed, plan, server) as entrance:
+        _void_earlier(entrance.tenant, generation)
+        asked = datetime.now(UTC)
+        try:
+            token = issue(entrance.tenant, role, generation, lifetime)
+        except RequestFailed as error:
+            raise refuse(
+                f"the API server of {cluster} issued no token: {error}. "
+                "Check the cluster's admission policies, and see `tenantctl verify`."
+            ) from None
+    click.echo(dump(_kubeconfig(cluster, role, entrance, token), sort_keys=False), nl=False)
+    if token.seconds < lifetime:
+        _say(f"warning: the API server has shortened its lifetime to {format_seconds(token.seconds)}.")
+    if entrance.caveat:
+        _say(f"warning: {entrance.caveat}")
+    _say(
+        f"It has the role {role} until {asked + timedelta(seconds=token.seconds):%Y-%m-%d %H:%M} UTC, "
+        f"or until `tenantctl rotate {plan.record.stack} access`."
+    )
+    if role == "admin":
+        _say("Its holder can make other credentials, which that does not void.")
