@@ -53,7 +53,8 @@ def _plain_item(proxy: Any, key: str | int) -> Any:
 
 
 def _is_planned(planned: Any, found: Any) -> bool:
-    if isinstance(planned, Slot | Computed):
+    # `up` asks again once it is known, and before it is written.
+    if isinstance(planned, Slot | Computed) or (isinstance(planned, str) and found == UNKNOWN_STRING_VALUE):
         return isinstance(found, str)
     if isinstance(planned, dict) and isinstance(found, dict):
         return planned.keys() == found.keys() and all(_is_planned(v, found[k]) for k, v in planned.items())

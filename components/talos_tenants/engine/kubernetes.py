@@ -67,6 +67,7 @@ class Registrar:
         self.parent, self.name, self.protect, self.handed_over = parent, name, protect, handed_over
         self.after, self.provider = list(after), provider
         self.resources: list[pulumi.Resource] = []
+        self._roles: dict[tuple[object, object], Resource] = {}
 
     def options(self, **more: Any) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(parent=self.parent, depends_on=list(self.after), **more)
@@ -97,12 +98,21 @@ class Registrar:
             ignore_changes=list(item.ignored) or None,
             retain_on_delete=True if item.retained or self.handed_over else None,
         )
-        resource = Resource(
-            f"{self.name}-{item.key}", item.body["apiVersion"], item.kind, bind(item.body, inputs), opts
-        )
+        body = bind(item.body, inputs)
+        if item.kind == "RoleBinding" and pulumi.runtime.is_dry_run():
+            self._leave_unknown_until_its_role_exists(item, body["roleRef"])
+        resource = Resource(f"{self.name}-{item.key}", item.body["apiVersion"], item.kind, body, opts)
+        if item.kind == "Role":
+            self._roles[item.namespace, item.name] = resource
         if item.awaited and not pulumi.runtime.is_dry_run():
             self._announce(item.awaited, resource)
         return resource
+
+    def _leave_unknown_until_its_role_exists(self, binding: Object, reference: dict[str, Any]) -> None:
+        """A preview tries what is known on the server, where a deployer cannot bind a missing Role."""
+        name = reference["name"]
+        if reference["kind"] == "Role" and (role := self._roles.get((binding.namespace, name))):
+            reference["name"] = role.id.apply(lambda _: name)
 
     def _announce(self, awaited: str, resource: Resource) -> None:
         """On the component's row, since the provider shows only the JSONPath that it waits for."""
