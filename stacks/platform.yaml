@@ -22,6 +22,9 @@ schedulingClasses:
     tolerations:
       - {key: example.org/reserved, operator: Exists, effect: NoSchedule}
 
+# .github/CODEOWNERS gives these files an owner.
+platformStacks: [platform, platform-*]
+
 # An omitted grant grants nothing. An omitted quota limits nothing.
 tenants:
   demo:

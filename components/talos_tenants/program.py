@@ -7,6 +7,7 @@ from typing import Any
 
 import pulumi
 
+from talos_tenants.engine.copies import refuse_copies
 from talos_tenants.engine.values import reported
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.platform import Platform
@@ -52,6 +53,7 @@ def run(stacks: Path, name: str = "tenant", opts: pulumi.ResourceOptions | None 
     with reported():
         fleet = Fleet.around(stacks)
         config, secrets = _engine_config(fleet, stack)
+        refuse_copies(fleet, stack)
     if "managementCluster" in config.settings:
         pulumi.export("namespaces", Platform("platform", fleet, config, opts).namespaces)
         return

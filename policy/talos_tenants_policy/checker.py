@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 
 from talos_tenants.manifests.objects import Object
+from talos_tenants.origins.copies import Copies
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.platform import plan_platform
 from talos_tenants.plan.stack import StackPlan
@@ -22,8 +23,9 @@ def today() -> date:
 
 
 class Checker:
-    def __init__(self, fleet: Fleet, day: date | None = None) -> None:
+    def __init__(self, fleet: Fleet, day: date | None = None, base: Fleet | None = None) -> None:
         self.fleet, self.day, self.ledger = fleet, day or today(), Ledger(fleet)
+        self.copies = Copies(fleet, base)
         policy, names = fleet.platform.policy, [rule.name for rule in RULES]
         named: dict[TreePath, str] = {("policy", "levels", name): name for name in policy.levels}
         named |= {("policy", "exemptions", n, "rule"): item.rule for n, item in enumerate(policy.exemptions)}
@@ -119,7 +121,7 @@ class Checker:
             if self.fleet.is_platform_stack(stack):
                 self.ledger.record(stack, None)
                 plan_platform(self.fleet.platform, stack, self.fleet.config(stack))
-                return None, []
+                return None, self.fleet.locate(stack, self.copies.problems(stack))
             plan = self.fleet.plan(stack)
         except Refused as refused:
             self.ledger.record(stack, None)
@@ -128,7 +130,9 @@ class Checker:
         missing = [
             replace(p, level="advisory") for p in missing_secrets(plan.config.settings, plan.config.secrets)
         ]
-        return plan, self.fleet.locate(stack, [*self.judge_plan(plan), *missing])
+        return plan, self.fleet.locate(
+            stack, [*self.judge_plan(plan), *missing, *self.copies.problems(stack)]
+        )
 
     def check(self, stacks: Iterable[str]) -> dict[str, list[Problem]]:
         problems, planned = {}, []

@@ -111,9 +111,10 @@ class Judge:
 
     def _judge_tenant(self, checker: Checker, props: Tree) -> list[Problem]:
         fleet = checker.fleet
-        foreign = fleet.config(self.stack).foreign if self.stack in fleet.sources else ()
-        passed = [key for key in props.get("foreign", ()) if key not in foreign]
-        plan = fleet.plan(self.stack, StackConfig(json.loads(props["settings"]), foreign=(*foreign, *passed)))
+        filed = fleet.config(self.stack) if self.stack in fleet.sources else StackConfig({})
+        foreign = tuple(dict.fromkeys([*filed.foreign, *props.get("foreign", ())]))
+        config = StackConfig(json.loads(props["settings"]), foreign=foreign, encryption=filed.encryption)
+        plan = fleet.plan(self.stack, config)
         for item in plan.objects():
             self.planned.setdefault(item.kind, []).append(item.body)
         return fleet.locate(self.stack, [*checker.judge_plan(plan), *checker.judge_among_others(self.stack)])

@@ -62,8 +62,11 @@ def by_stack(sources: Iterable[Source]) -> dict[str, Source]:
 
 def _platform_problems(platform: PlatformFile) -> Iterator[Problem]:
     homes: dict[tuple[str, str], str] = {}
+    keys: dict[str, str] = {}
     for name, tenant in platform.tenants.items():
         here, scheduling = ("tenants", name), tenant.scheduling
+        if (other := keys.setdefault(platform.key_id(name), name)) != name:
+            yield Problem((*here, "keyId"), f"{other} has this key too. Give each tenant its own.")
         if tenant.management_cluster not in platform.management_clusters:
             way_out = suggestion(tenant.management_cluster, platform.management_clusters)
             yield Problem((*here, "managementCluster"), f"there is no such management cluster. {way_out}")
@@ -86,8 +89,8 @@ def _platform_problems(platform: PlatformFile) -> Iterator[Problem]:
 
 
 class Fleet:
-    def __init__(self, platform: Source, stacks: Mapping[str, Source]) -> None:
-        self.sources = dict(stacks)
+    def __init__(self, platform: Source, stacks: Mapping[str, Source], folder: Path | None = None) -> None:
+        self.sources, self.folder = dict(stacks), folder
         self.platform_file = YamlFile.parse(platform.name, platform.read())
         parsed, problems = validate(PlatformFile, self.platform_file.data)
         if parsed is None or (problems := problems or list(_platform_problems(parsed))):
@@ -101,7 +104,7 @@ class Fleet:
     @classmethod
     def open(cls, stacks: Path, platform: Path | None = None, extra: Iterable[Path] = ()) -> "Fleet":
         files = by_stack(map(on_disk, stacks.glob("Pulumi.*"))) | by_stack(map(on_disk, extra))
-        return cls(on_disk(platform or platform_path(stacks)), files)
+        return cls(on_disk(platform or platform_path(stacks)), files, stacks)
 
     @classmethod
     def around(cls, stacks: Path) -> "Fleet":

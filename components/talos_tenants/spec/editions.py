@@ -81,3 +81,8 @@ class PlatformEdition:
     def builds_walls(self) -> bool:
         """Between tenants on the management cluster. They could cut off what works today."""
         return self.number >= 2
+
+    @property
+    def refuses_shared_salts(self) -> bool:
+        """A stack with the salt or data key of another tenant's, though none of its known ciphertexts."""
+        return self.number >= 2

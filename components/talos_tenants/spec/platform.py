@@ -169,6 +169,7 @@ class TenantGrants(Model):
     management_cluster: Name = setting(REQUIRED, "Where its clusters run.", REFUSED)
     namespace: Name = setting(REQUIRED, "Its namespace there.", REFUSED)
     stacks: Globs = setting(REQUIRED, "The stacks that are this tenant's.", GRANT)
+    key_id: Name | None = setting(None, "Names its key. The tenant's own name when omitted.", GRANT)
     scheduling: Scheduling = setting(Scheduling, "Its scheduling classes.", NESTED)
     backends: AnyGrants = setting(dict, "The backends that it may use, by type.", GRANT)
     hosts: Globs = setting(list, "Its public names.", GRANT)
@@ -193,6 +194,11 @@ class TenantGrants(Model):
     )
     secrets_providers: Globs | None = setting(None, "Pulumi's, besides `passphrase`.", GRANT)
     quota: Quota = setting(Quota, "Totals over its stacks. An omitted one limits nothing.", GRANT)
+
+    @property
+    def home(self) -> tuple[str, str]:
+        """What a tenant keeps when it is renamed."""
+        return self.management_cluster, self.namespace
 
 
 class Exemption(Model):
@@ -240,6 +246,9 @@ class PlatformFile(Model):
 
     def tenants_of(self, stack: str) -> list[str]:
         return [name for name, tenant in self.tenants.items() if granted(stack, tenant.stacks)]
+
+    def key_id(self, tenant: str) -> str:
+        return self.tenants[tenant].key_id or tenant
 
     def management_cluster(self, name: str) -> ManagementCluster:
         if name not in self.management_clusters:

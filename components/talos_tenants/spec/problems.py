@@ -24,6 +24,8 @@ class Code(StrEnum):
     MANAGEMENT_CLUSTER = "management-cluster"
     CONTROL_PLANE = "control-plane"
     UNKNOWN_BASE = "unknown-base"
+    UNKNOWN_HISTORY = "unknown-history"
+    SHARED_CREDENTIAL = "shared-credential"
     POLICY = "policy"
     REFUSED = "refused"
     """By a command, for a reason that is in no file."""

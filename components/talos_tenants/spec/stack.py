@@ -9,6 +9,7 @@ from typing import Any
 from talos_tenants.encoding import digest
 from talos_tenants.spec.backend_unions import AnyLocation
 from talos_tenants.spec.cluster import ClusterRef, ClusterSettings
+from talos_tenants.spec.encryption import ENCRYPTION_KEYS, Encryption
 from talos_tenants.spec.fields import NESTED, REFUSED, Model, Name, setting
 from talos_tenants.spec.pool import PoolSettings
 from talos_tenants.spec.problems import Problem, suggestion
@@ -19,7 +20,7 @@ from talos_tenants.trees import Tree, TreePath, walk
 
 MAX_POOLS = 1000
 SEEDS = ("seed", "nextSeed")
-_FILE_KEYS = ("config", "environment", "secretsprovider", "encryptedkey", "encryptionsalt")
+_FILE_KEYS = ("config", "environment", *ENCRYPTION_KEYS)
 
 
 class StackSettings(Model):
@@ -42,6 +43,7 @@ class StackConfig:
     foreign: tuple[str, ...] = ()
     """Keys of other packages, and `environment`."""
     problems: tuple[Problem, ...] = ()
+    encryption: Encryption = field(default_factory=Encryption)
 
     @cached_property
     def validated(self) -> tuple[StackSettings | None, list[Problem]]:
@@ -104,4 +106,4 @@ def read_config(document: Any) -> StackConfig:
         message = f"a stack holds at most {MAX_POOLS} pools. Move some to stacks with clusterRef."
         return StackConfig({}, problems=(Problem(("nodePools",), message),))
     secrets = {".".join(map(str, path)): digest(value) for path, value in stored.items()}
-    return StackConfig(own, secrets, tuple(foreign), tuple(problems))
+    return StackConfig(own, secrets, tuple(foreign), tuple(problems), Encryption.of(document))

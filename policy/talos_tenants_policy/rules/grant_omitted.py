@@ -11,6 +11,7 @@ from talos_tenants_policy.rules import (
     chart_repository_allowed,
     data_store_allowed,
     gpu_allowed,
+    secrets_provider_allowed,
     storage_class_allowed,
 )
 
@@ -21,6 +22,7 @@ GRANTS = [
     chart_repository_allowed.GRANT,
     api_server_flag_allowed.GRANT,
     annotation_allowed.GRANT,
+    secrets_provider_allowed.GRANT,
 ]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import click
 
 from talos_tenants.encoding import digest
+from talos_tenants.origins.repository import Repository
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.problems import Refused, refuse
 from talos_tenants.trees import Tree, compact
@@ -63,18 +64,16 @@ def _jobs(waves: list[list[str]]) -> Iterator[Tree]:
 
 
 def _source(folder: Folder, repo: str | None) -> Tree:
-    def ask(*arguments: str) -> str:
-        return (git(folder.stacks.resolve().parent, *arguments) or b"").decode().strip()
-
+    project = folder.stacks.resolve().parent
     # A CI checkout's remote may carry a token.
-    repo = repo or re.sub(r"(?<=^https://)[^/@]*@", "", ask("remote", "get-url", "origin"))
+    repo = repo or re.sub(r"(?<=^https://)[^/@]*@", "", git(project, "remote", "get-url", "origin"))
     if not repo:
         raise refuse("the operator needs a repository to clone. Pass --repo URL.")
-    commit = ask("rev-parse", "HEAD")
+    commit = git(project, "rev-parse", "HEAD")
     revision = {"commit": commit} if commit else {"branch": "main"}
-    return compact(
-        {"projectRepo": repo, "repoDir": ask("rev-parse", "--show-prefix").rstrip("/") or None, **revision}
-    )
+    repository = Repository.around(project)
+    inside = repository.relative(project) if repository and repository.top != project else None
+    return compact({"projectRepo": repo, "repoDir": inside, **revision})
 
 
 def _object_name(stack: str) -> str:

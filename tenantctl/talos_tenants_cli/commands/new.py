@@ -13,6 +13,8 @@ from talos_tenants.spec.stack import read_config
 from talos_tenants.spec.units import GI
 from talos_tenants.spec.yaml_file import YamlFile
 from talos_tenants.talos import versions
+from talos_tenants_cli.keys.cipher import Cipher
+from talos_tenants_cli.keys.keyring import Keyring, environment_with
 from talos_tenants_cli.options import Folder, with_folder
 from talos_tenants_cli.pulumi_cli import pulumi, set_fresh_seed
 
@@ -45,7 +47,7 @@ def _starter(fleet: Fleet, stack: str) -> str:
 @click.argument("stack")
 @with_folder
 def command(folder: Folder, stack: str) -> None:
-    """Start a stack, with current versions and a fresh seed. It needs a Pulumi login."""
+    """Start a stack, with current versions and a fresh seed. It needs a Pulumi login and a key."""
     fleet, path = folder.open()[0], folder.stacks / f"Pulumi.{stack}.yaml"
     if stack_name(f"Pulumi.{stack}.yaml") != stack:
         raise refuse(
@@ -55,12 +57,17 @@ def command(folder: Folder, stack: str) -> None:
         raise refuse(f"{fleet.sources[stack].name} exists. Edit it, or choose another name.")
     text, project = _starter(fleet, stack), folder.stacks.resolve().parent
     fleet.plan(stack, read_config(YamlFile.parse(str(path), text.encode()).data))
-    started = False
+    keyring, key_id = Keyring.from_environment(), fleet.platform.key_id(fleet.tenant(stack))
+    started, key = False, keyring.for_new_stack(fleet, key_id)
+    environment = environment_with(key) if key else None
+    if key:
+        salt = Cipher.fresh(key, key_id).salt
+        text = text.replace(SCHEMA_LINE, f"{SCHEMA_LINE}encryptionsalt: {salt}\n")
     try:
         path.write_text(text)
-        pulumi(project, "stack", "init", f"--stack={stack}")
+        pulumi(project, "stack", "init", f"--stack={stack}", environment=environment)
         started = True
-        set_fresh_seed(project, stack, "seed")
+        set_fresh_seed(project, stack, "seed", environment)
         saved = path.read_text().replace(SCHEMA_LINE, "")
         if "secure:" not in saved:
             raise refuse(
@@ -70,7 +77,9 @@ def command(folder: Folder, stack: str) -> None:
     except BaseException:
         if started:
             with suppress(Refused):
-                pulumi(project, "stack", "rm", "--yes", f"--stack={stack}")
+                pulumi(project, "stack", "rm", "--yes", f"--stack={stack}", environment=environment)
         path.unlink(missing_ok=True)
         raise
     click.echo(f"Wrote {path}. Next: pulumi up --stack {stack} --policy-pack policy")
+    if key and key != keyring.passphrase:
+        click.echo(f"Pulumi needs its key: `tenantctl passphrase {fleet.tenant(stack)}` prints it.")

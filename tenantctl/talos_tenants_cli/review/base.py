@@ -1,41 +1,38 @@
 """Reads the fleet as it was: from a git ref, or from another folder."""
 
-import io
 import os
-import subprocess
 from functools import partial
 from pathlib import Path
 
+from talos_tenants.origins.repository import Repository
 from talos_tenants.plan.fleet import Fleet, Source, by_stack, on_disk, platform_path, stack_name
 from talos_tenants.spec.problems import refuse
 from talos_tenants_cli.options import Folder
 
 
-def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
-    result = subprocess.run(
-        ["git", "-C", str(folder), *arguments], input=stdin, capture_output=True, check=False
-    )
-    return None if result.returncode else result.stdout
+def git(folder: Path, *arguments: str) -> str:
+    """In the repository that holds the folder. Empty when that fails."""
+    repository = Repository.around(folder)
+    return os.fsdecode((repository and repository.ask(*arguments)) or b"").strip()
 
 
 def _files_at(commit: str, folder: Path, wanted: str | None = None) -> list[Source]:
     """One folder's stack files, or the file `wanted`, in two git calls however many there are."""
-    blobs = {}
-    for entry in filter(None, (git(folder, "ls-tree", "-z", commit, "./") or b"").split(b"\0")):
-        details, _, raw_name = entry.partition(b"\t")
+    if (repository := Repository.around(folder)) is None:
+        return []
+    blobs, listed = {}, repository.ask("ls-tree", "-z", commit, f"{repository.relative(folder)}/")
+    for entry in filter(None, os.fsdecode(listed or b"").split("\0")):
+        details, _, path = entry.partition("\t")
         _, kind, blob = details.split()
-        name = os.fsdecode(raw_name)
+        name = path.rpartition("/")[2]
         is_wanted = name == wanted if wanted else stack_name(name) is not None
-        if kind == b"blob" and is_wanted:
+        if kind == "blob" and is_wanted:
             blobs[name] = blob
-    output = io.BytesIO(git(folder, "cat-file", "--batch", stdin=b"\n".join(blobs.values())) or b"")
-    sources = []
-    for name in blobs:
-        _, _, size = output.readline().split()
-        content = output.read(int(size))
-        output.readline()
-        sources.append(Source(str(folder / name), partial(bytes, content)))
-    return sources
+    contents = repository.contents(blobs.values())
+    return [
+        Source(str(folder / name), partial(bytes, content))
+        for name, content in zip(blobs, contents, strict=True)
+    ]
 
 
 def open_base(base: str, current: Folder) -> Fleet | None:
@@ -53,7 +50,7 @@ def open_base(base: str, current: Folder) -> Fleet | None:
             f"--base {base} is no folder, and no commit of the repository that holds {current.stacks}. "
             "Fetch it first."
         )
-    commit, home = found.decode().strip(), current.platform.parent
+    commit, home = found, current.platform.parent
     stacks_then = by_stack(_files_at(commit, current.stacks))
     for name in dict.fromkeys((current.platform.name, "platform.yaml", "platform.yml")):
         for platform in _files_at(commit, home, name):

@@ -17,6 +17,7 @@ from talos_tenants.spec.problems import Code, Problem, Refused, blocking
 from talos_tenants.trees import dig
 from talos_tenants_cli.progress import progress
 from talos_tenants_cli.review.grants import widened_grants
+from talos_tenants_cli.review.keys import keys_handed_on, rekeyed_secrets
 from talos_tenants_cli.review.pools import PoolChange, compare_pool, setting_changes
 from talos_tenants_policy.checker import Checker
 from talos_tenants_policy.claims import claims_of
@@ -80,6 +81,17 @@ def _changed_secrets(old: StackPlan, new: StackPlan) -> set[str]:
     return {key for key in before.keys() & after.keys() if before[key] != after[key]}
 
 
+def _changed_seed(old: StackPlan, new: StackPlan) -> Problem:
+    if old.config.encryption != new.config.encryption:
+        message = "is encrypted under another key. `pulumi up` refuses it unless its value is the same."
+        return Problem(("seed",), message, Code.WRONG_SEED, "advisory")
+    message = (
+        "a new seed would give the cluster a new identity. "
+        f"Restore it, or run `tenantctl rotate {new.site.stack} seed`."
+    )
+    return Problem(("seed",), message, Code.ILLEGAL_CHANGE)
+
+
 def _cluster_reasons(old: ClusterPlan, new: ClusterPlan, changed_secrets: set[str]) -> list[str]:
     used = (slot.name for item in new.objects for slot in slots(item.body))
     uses_changed_secret = bool(changed_secrets) and not changed_secrets.isdisjoint(used)
@@ -100,7 +112,7 @@ class Comparison:
         same_platform = Source(fleet.platform_file.name, lambda: fleet.platform_file.content)
         self.base = base or Fleet(same_platform, {})
         self.fleet = fleet
-        self.checker = Checker(fleet)
+        self.checker = Checker(fleet, base=base)
 
     def _is_edited(self, name: str) -> bool:
         old, new = self.base.sources.get(name), self.fleet.sources.get(name)
@@ -123,6 +135,8 @@ class Comparison:
             return False
 
     def review(self, wanted: Iterable[str] = ()) -> FleetChange:
+        if problems := list(keys_handed_on(self.base.platform, self.checker.copies)):
+            raise Refused(self.fleet.platform_file.locate(problems))
         stacks = [self._compare(name) for name in progress(list(wanted) or self._affected(), "Comparing")]
         for stack in stacks:
             if (
@@ -146,7 +160,7 @@ class Comparison:
         if name in self.fleet.sources:
             new, change.problems = self.checker.check_alone(name)
             if new is None:
-                return change if change.problems else self._compare_platform(change)
+                return change if change.refusals else self._compare_platform(change)
         try:
             old = self._old_plan(name)
         except Refused:
@@ -197,6 +211,8 @@ class Comparison:
     ) -> list[Problem]:
         before, after = dict(old.pools) if old else {}, new.pools if new else {}
         secrets = _changed_secrets(old, new) if old and new else set()
+        rekeyed = self._rekeyed(change.name) if secrets else set()
+        secrets -= rekeyed
         problems: list[Problem] = []
         for name in sorted({*before, *after}):
             was, now = before.get(name), after.get(name)
@@ -214,6 +230,8 @@ class Comparison:
             change.reasons.append(f"a new cluster on Kubernetes {new.record.kubernetes_version}")
         elif old and new:
             problems += self._compare_clusters(change, old, new, secrets)
+        if rekeyed:
+            change.reasons.append("its secrets move to its tenant's key, which replaces no node")
         if old and not new:
             self._keep_counting(old)
         if new is None:
@@ -223,6 +241,9 @@ class Comparison:
         elif change.reasons or any(pool.action != "none" for pool in change.pools):
             change.action = "update"
         return problems
+
+    def _rekeyed(self, stack: str) -> set[str]:
+        return rekeyed_secrets(self.base.file(stack).data, self.fleet.file(stack).data)
 
     def _keep_counting(self, removed: StackPlan) -> None:
         """Deleting a file destroys nothing, so a rename must not free quota."""
@@ -243,7 +264,7 @@ class Comparison:
             if old.record.edition != new.record.edition:
                 yield from _edition_warnings(old, new.record.edition)
             if "seed" in secrets and old.record.pki.rotating != "seed":
-                yield self._changed_seed(change.name)
+                yield _changed_seed(old, new)
             change.reasons += _cluster_reasons(old.cluster, new.cluster, secrets)
         if (
             not change.reasons
@@ -251,14 +272,3 @@ class Comparison:
             and all(pool.action == "none" for pool in change.pools)
         ):
             change.reasons.append("its autoscalers")
-
-    def _changed_seed(self, stack: str) -> Problem:
-        keys = ("encryptionsalt", "encryptedkey", "secretsprovider")
-        if any(dig(self.base.file(stack).data, key) != dig(self.fleet.file(stack).data, key) for key in keys):
-            message = "is encrypted under another key. `pulumi up` refuses it unless its value is the same."
-            return Problem(("seed",), message, Code.WRONG_SEED, "advisory")
-        message = (
-            "a new seed would give the cluster a new identity. "
-            f"Restore it, or run `tenantctl rotate {stack} seed`."
-        )
-        return Problem(("seed",), message, Code.ILLEGAL_CHANGE)

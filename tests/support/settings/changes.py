@@ -304,6 +304,7 @@ PLATFORM_FILE = {
         on="shop-cluster",
         given={"cluster.endpoint.annotations": {"metallb.io/address-pool": "a"}},
     ),
+    "platform.tenants.keyId": Change("another", on="plain"),
     "platform.tenants.stackConfig": Change(["aws:*"], on="plain", given={"aws:region": "eu-west-1"}),
     **{
         f"platform.tenants.quota.{key}": Change(0, on="shop-pool")
@@ -356,6 +357,8 @@ CAVEATS = {
 # Settings that do nothing, as their help says. The test holds them to that.
 UNOBSERVABLE = {
     "platform.edition": "the platform file's editions 1 and 2 behave alike",
+    "platform.tenants.keyId": "only a stack with a salt shows it",
+    "platform.tenants.secretsProviders": "only a stack with a secretsprovider shows it",
     "cluster.adopted.release": "it is a note for people",
     **{
         f"platform.tenants.backends.{kind}.{key}": "it grants what this backend does not have"

@@ -1,0 +1,120 @@
+"""`tenantctl run`."""
+
+import secrets
+import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import click
+
+from talos_tenants.origins.copies import own_key_id
+from talos_tenants.spec.encryption import PLATFORM_KEY_ID
+from talos_tenants.spec.problems import Code, Problem, Refused, blocking, listing
+from talos_tenants_cli.keys.keyring import Keyring, environment_with
+from talos_tenants_cli.keys.state import State, stacks_with_state
+from talos_tenants_cli.options import Folder, format_option, require, with_folder
+from talos_tenants_cli.pulumi_cli import pulumi
+from talos_tenants_cli.reports import as_workflow_command
+from talos_tenants_cli.runner.access import FLEET_KUBECONFIG, fleet_access, tenant_access
+from talos_tenants_cli.runner.key import choose_key
+from talos_tenants_cli.runner.process import hide_from_children, run_pulumi
+from talos_tenants_policy.checker import Checker
+
+
+@dataclass(frozen=True, repr=False)
+class _Runner:
+    folder: Folder
+    checker: Checker
+    keyring: Keyring
+    is_on_github: bool
+
+    def tell(self, stack: str, problem: Problem) -> None:
+        problem = replace(problem, file=problem.file or self.checker.fleet.sources[stack].name)
+        click.echo(as_workflow_command(problem) if self.is_on_github else problem, err=not self.is_on_github)
+
+    def _warn(self, stack: str, message: str) -> None:
+        self.tell(stack, Problem((), message, Code.SHARED_CREDENTIAL, "advisory"))
+
+    @contextmanager
+    def _as_plain_text(self) -> Iterator[None]:
+        """Pulumi prints what a tenant wrote, and GitHub would obey a line that looks like a command."""
+        token = secrets.token_hex(16)
+        if self.is_on_github:
+            click.echo(f"::stop-commands::{token}")
+        try:
+            yield
+        finally:
+            if self.is_on_github:
+                click.echo(f"\n::{token}::")
+
+    def _environment(self, passphrase: str | None, kubeconfig: Path | None) -> dict[str, str]:
+        environment = environment_with(passphrase)
+        environment.pop(FLEET_KUBECONFIG, None)
+        # So that the program reads the files that were checked.
+        environment["TALOS_TENANTS_STACKS"] = str(self.folder.stacks.resolve())
+        environment["TALOS_TENANTS_PLATFORM"] = str(self.folder.platform.resolve())
+        return {**environment, "KUBECONFIG": str(kubeconfig)} if kubeconfig else environment
+
+    def run(self, stack: str, arguments: list[str], private: Path) -> bool:
+        # Pulumi contacts a secrets provider and opens environments before any policy runs.
+        fleet, problems = self.checker.fleet, self.checker.check([stack])[stack]
+        if blocking(problems):
+            raise Refused(problems)
+        for problem in problems:
+            self.tell(stack, problem)
+        project, warn = self.folder.stacks.resolve().parent, partial(self._warn, stack)
+        key_id, encryption = own_key_id(fleet, stack), fleet.config(stack).encryption
+        is_platforms = key_id == PLATFORM_KEY_ID
+        access = (
+            fleet_access(private) if is_platforms else tenant_access(fleet, fleet.site(stack), private, warn)
+        )
+        if not (encryption.salt or encryption.provider):
+            # A file with no secret may lack its salt, while its state has one.
+            keyless = self._environment(None, access.kubeconfig)
+            if stack in stacks_with_state(project, keyless):
+                encryption = State.read(project, stack, keyless).encryption
+        environment = self._environment(choose_key(self.keyring, key_id, encryption, warn), access.kubeconfig)
+        pulumi(project, "stack", "select", "--create", f"--stack={stack}", environment=environment)
+        with self._as_plain_text():
+            return run_pulumi(project, [*arguments, f"--stack={stack}"], environment, access.renew, warn)
+
+
+@click.command("run")
+@click.argument("stacks", nargs=-1, required=True, metavar="STACK...")
+@click.option(
+    "--pulumi",
+    "line",
+    default="preview --diff --policy-pack policy",
+    show_default=True,
+    metavar="ARGUMENTS",
+    help="What to run on each.",
+)
+@format_option("text", "github")
+@with_folder
+def command(folder: Folder, stacks: tuple[str, ...], line: str, form: str) -> None:
+    """Check each stack, and run `pulumi` on it with only its tenant's key and deployer account."""
+    try:
+        arguments = shlex.split(line)
+    except ValueError as error:
+        raise click.UsageError(f"--pulumi: {error}.") from None
+    hide_from_children()
+    # By name alone: a stack whose name looks like a file's must not stand for that file.
+    fleet = folder.open()[0]
+    require(fleet.sources, stacks)
+    runner, failed = _Runner(folder, Checker(fleet), Keyring.from_environment(), form == "github"), []
+    for stack in dict.fromkeys(stacks):
+        try:
+            with tempfile.TemporaryDirectory() as private:
+                has_passed = runner.run(stack, arguments, Path(private))
+        except Refused as refused:
+            has_passed = False
+            for problem in refused.problems:
+                runner.tell(stack, problem)
+        failed += [] if has_passed else [stack]
+    if failed:
+        click.echo(f"Failed: {listing(failed)}.", err=True)
+    raise SystemExit(1 if failed else 0)

@@ -1,0 +1,64 @@
+"""Starts `pulumi`, and stays with it to the end."""
+
+import ctypes
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from talos_tenants.spec.problems import Refused
+from talos_tenants_cli.pulumi_cli import pulumi_command
+from talos_tenants_cli.runner.access import TOKEN_SECONDS
+
+RENEWAL_SECONDS = TOKEN_SECONDS / 5
+"""Leaves time for failed renewals, and for clients that read the file only once a minute."""
+_PR_SET_DUMPABLE = 4
+
+
+def hide_from_children() -> None:
+    """On Linux, a process of the same user could otherwise read this one's environment and memory."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+
+
+def run_pulumi(
+    project: Path,
+    arguments: list[str],
+    environment: Mapping[str, str],
+    renew: Callable[[], None],
+    warn: Callable[[str], None],
+) -> bool:
+    """Whether it succeeded. An interruption is passed on, so that Pulumi can save its state and unlock it."""
+    interruptions: list[int] = []
+    command = pulumi_command(*arguments)
+    # In a session of its own, or a terminal's Ctrl-C would reach it twice, which means "stop at once".
+    with subprocess.Popen(
+        command, cwd=project, env=environment, stdin=subprocess.DEVNULL, start_new_session=True
+    ) as process:
+
+        def pass_on(number: int, _: object) -> None:
+            interruptions.append(number)
+            process.send_signal(signal.SIGINT)
+
+        handlers = {number: signal.signal(number, pass_on) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            while not _has_ended(process):
+                try:
+                    renew()
+                except Refused as refused:
+                    warn(f"its token could not be renewed: {refused.problems[0].message}")
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+    if interruptions:
+        raise KeyboardInterrupt
+    return process.returncode == 0
+
+
+def _has_ended(process: subprocess.Popen[bytes]) -> bool:
+    try:
+        process.wait(RENEWAL_SECONDS)
+    except subprocess.TimeoutExpired:
+        return False
+    return True
