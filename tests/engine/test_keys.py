@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from support.files import JOINING, SEED, SMALL, edited
 from support.keys import ROOT_KEY, USES_X, commit, data_of, write_copy
 from talos_tenants.live.client import NAMESPACE
@@ -48,53 +46,50 @@ def test_a_tenant_starts_a_stack_with_its_own_key_and_a_neighbours_ciphertext_do
         assert words in project.up("globex-a", ok=False)
 
 
-class TestAFleetOnASharedPassphrase:
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def project(new_class_project):
-        project = new_class_project()
-        project.neighbours = with_a_neighbour(project)
-        project.init("acme-a", SMALL, USES_X)
-        project.set_secret("acme-a", "secrets.x", "hunter2")
-        project.up("acme-a")
-        project.deploy("acme-b", {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING})
-        return project
+def test_on_a_shared_passphrase_a_copy_is_refused_and_the_move_previews_empty(project):
+    neighbours = with_a_neighbour(project)
+    project.init("acme-a", SMALL, USES_X)
+    project.set_secret("acme-a", "secrets.x", "hunter2")
+    project.up("acme-a")
+    project.deploy("acme-b", {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING})
 
-    def test_a_copy_is_refused_its_victim_runs_and_the_move_previews_empty(self, project):
-        def assert_the_copy_is_refused(words):
-            assert words in " ".join(project.up("globex-a", ok=False).split())
-            assert project.api.items(project.kinds["Secret"], project.neighbours) == []
+    def assert_the_copy_is_refused(words):
+        assert words in " ".join(project.up("globex-a", ok=False).split())
+        assert project.api.items(project.kinds["Secret"], neighbours) == []
 
-        victim = data_of(project, "acme-a")
-        write_copy(project, "globex-a", victim, THIEVING)
-        project.pulumi("globex-a", "stack", "init")
-        assert project.pulumi("globex-a", "config", "get", "--path", "secrets.x").strip() == SEED
-        # With no history, the cluster shows whose seed it is.
-        assert_the_copy_is_refused("no history tells which is the copy")
-        project.pulumi("acme-a", "preview", "--expect-no-changes")
-        project.path("globex-a").unlink()
-        commit(project)
+    victim = data_of(project, "acme-a")
+    write_copy(project, "globex-a", victim, THIEVING)
+    project.pulumi("globex-a", "stack", "init")
+    assert project.pulumi("globex-a", "config", "get", "--path", "secrets.x").strip() == SEED
+    # With no history, the cluster shows whose seed it is.
+    assert_the_copy_is_refused("no history tells which is the copy")
+    project.pulumi("acme-a", "preview", "--expect-no-changes")
+    project.path("globex-a").unlink()
+    commit(project)
 
-        outputs, generations = project.outputs("acme-a"), project.generations()
-        project.env["TALOS_TENANTS_ROOT_KEY"] = ROOT_KEY
-        assert "tenantctl rotate acme-a seed" in project.ctl("rekey", "--yes").stdout
-        # As after an interruption between the state and the file.
-        project.path("acme-a").write_text(json.dumps(victim))
-        assert "incorrect passphrase" in project.up("acme-a", ok=False)
-        assert "acme-a: move its file to" in project.ctl("rekey", "--yes").stdout
-        assert project.ctl("diff", "--base", "HEAD").stdout.startswith("Allowed: no node is replaced")
-        commit(project)
+    outputs, generations = project.outputs("acme-a"), project.generations()
+    project.env["TALOS_TENANTS_ROOT_KEY"] = ROOT_KEY
+    assert "tenantctl rotate acme-a seed" in project.ctl("rekey", "--yes").stdout
+    # As after an interruption between the state and the file.
+    project.path("acme-a").write_text(json.dumps(victim))
+    assert "incorrect passphrase" in project.up("acme-a", ok=False)
+    assert "acme-a: move its file to" in project.ctl("rekey", "--yes").stdout
+    assert project.ctl("diff", "--base", "HEAD").stdout.startswith("Allowed: no node is replaced")
+    commit(project)
 
-        # Only history has the old ciphertext now, and the shared passphrase still opens it.
-        write_copy(project, "globex-a", victim, THIEVING)
-        assert_the_copy_is_refused("it comes from acme-a")
-        project.path("globex-a").unlink()
-        assert "incorrect passphrase" in project.pulumi(
-            "acme-b", "stack", "export", "--show-secrets", ok=False
-        )
+    # Only history has the old ciphertext now, and the shared passphrase still opens it.
+    write_copy(project, "globex-a", victim, THIEVING)
+    assert_the_copy_is_refused("it comes from acme-a")
+    project.path("globex-a").unlink()
+    assert "incorrect passphrase" in project.pulumi("acme-b", "stack", "export", "--show-secrets", ok=False)
 
-        hold_only(project, "acme")
-        for stack in ("acme-a", "acme-b"):
-            project.pulumi(stack, "preview", "--expect-no-changes")
-        assert project.outputs("acme-a") == outputs
-        assert project.generations() == generations
+    hold_only(project, "acme")
+    for stack in ("acme-a", "acme-b"):
+        project.pulumi(stack, "preview", "--expect-no-changes")
+    assert project.outputs("acme-a") == outputs
+    assert project.generations() == generations
+
+    project.set_secret("acme-a", "secrets.x", "another")
+    project.env["TALOS_TENANTS_ROOT_KEY"] = ROOT_KEY
+    still_exposed = project.ctl("rekey").stdout
+    assert "acme-a: seed" in still_exposed and "secrets.x" not in still_exposed

@@ -2,35 +2,20 @@
 
 import json
 import shutil
-import subprocess
 
 import jwt
 
-from support.files import read, tenantctl
+from support.files import tenantctl
 from support.keys import ROOT_KEY, PulumiSpy, commit
+from support.workflows import job_of, run_step
 from talos_tenants.yaml_text import load_all
 from talos_tenants_cli.keys.derive import derive_key
 
 
 def shell_step(project, workflow, job, contexts):
-    """Runs the job's one shell step as GitHub would, and gives its log and its outputs."""
-    steps = read(project.root / f"fleet/.github/workflows/{workflow}.yml")["jobs"][job]["steps"]
-    (step,) = (step for step in steps if "run" in step)
-    assert "${{" not in step["run"], "an expression in a script is shell injection"
-    inherited = {k: v for k, v in project.env.items() if "PASSPHRASE" not in k and k != "KUBECONFIG"}
-    own = {name: contexts.get(value.strip("${} "), "") for name, value in step.get("env", {}).items()}
-    (outputs := project.root / "outputs").write_text("")
-    result = subprocess.run(
-        ["bash", "-e", "-c", step["run"]],
-        cwd=project.root,
-        env={**inherited, **own, "GITHUB_OUTPUT": str(outputs)},
-        capture_output=True,
-        text=True,
-        check=False,
+    return run_step(
+        job_of(project.root / "fleet", workflow, job)["steps"], project.root, project.env, contexts
     )
-    log = result.stdout + result.stderr
-    assert result.returncode == 0 and ROOT_KEY not in log and "tenant-key." not in log, log
-    return log, dict(line.split("=", 1) for line in outputs.read_text().splitlines())
 
 
 def test_apply_and_drift_run_a_tenant_with_its_own_key_and_account(project):
@@ -47,7 +32,7 @@ def test_apply_and_drift_run_a_tenant_with_its_own_key_and_account(project):
     fleet_kubeconfig = project.sandbox.server().kubeconfig.read_text()
 
     def pulumi_job(stack, workflow, job):
-        caller = read(project.root / f"fleet/.github/workflows/{workflow}.yml")["jobs"][job]
+        caller = job_of(project.root / "fleet", workflow, job)
         contexts = {
             "matrix.stack": stack,
             "inputs.command": caller["with"]["command"],

@@ -225,3 +225,14 @@ def test_a_salt_that_names_anothers_key_is_refused_with_no_history(files, key_id
     config = {"config": {"managementCluster": "dc1"}} if stack == "platform" else {}
     write_encrypted(files, stack, own_key(key_id), **config)
     assert found(files) == {(stack, "encryptionsalt")}
+
+
+def test_the_stacks_may_be_at_the_top_of_their_repository(files):
+    write_encrypted(files, VICTIM)
+    victim = data_of(files, VICTIM)
+    for arguments in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message=first"]):
+        git(files.stacks, *arguments)
+    assert files.ctl("diff", "--base", "HEAD").stdout == "Nothing deployed changes\n"
+    files.path(VICTIM).unlink()
+    write_copy(files, THIEF, victim)
+    assert found(files) == {(THIEF, "secrets.x")}
