@@ -15,6 +15,8 @@ class Slot:
 
     name: str
     secret: bool = True
+    written: Any = field(default=None, repr=False)
+    """The value of a secret that stands in a file in plain text. Offline it is hidden all the same."""
 
     @property
     def placeholder(self) -> str:
@@ -47,6 +49,8 @@ def fill(tree: Any, values: SlotValues | None = None) -> Any:
     if isinstance(tree, list | tuple):
         return [fill(item, values) for item in tree]
     if isinstance(tree, Slot):
+        if values is not None and tree.written is not None:
+            return tree.written
         return values.get(tree.name, tree.placeholder) if values else tree.placeholder
     if isinstance(tree, Computed):
         function = tree.preview if values is None and tree.preview else tree.function

@@ -164,7 +164,10 @@ class Tenant(pulumi.ComponentResource):
             except Refused as refused:
                 raise Refused(fleet.locate(stack, refused.problems)) from None
         # Policy plans from these inputs, so a mandatory rule stops the run before any child exists.
-        judged = {"settings": json.dumps(config.settings, sort_keys=True), "foreign": list(config.foreign)}
+        settings: pulumi.Input[str] = json.dumps(config.settings, sort_keys=True)
+        if survey.plan.holds_plain_secrets:
+            settings = pulumi.Output.secret(settings)
+        judged = {"settings": settings, "foreign": list(config.foreign)}
         super().__init__("talos-tenants:index:Tenant", name, judged, opts)
         with reported():
             self.outputs = _register_stack(self, name, survey, secrets)

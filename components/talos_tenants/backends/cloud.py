@@ -17,7 +17,7 @@ from talos_tenants.manifests.autoscaler import autoscaler
 from talos_tenants.manifests.objects import EXTERNAL, Object, ObjectMaker, Stage
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY, mount, secret_volume
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Arch, BackendSettings, Image
-from talos_tenants.spec.fields import REQUIRED, Bytes, Name, Token, setting
+from talos_tenants.spec.fields import REQUIRED, Bytes, CloudName, Name, setting
 from talos_tenants.spec.problems import Problem, refuse
 from talos_tenants.spec.reach import OWN
 from talos_tenants.spec.units import GI, format_seconds
@@ -30,7 +30,7 @@ SECRETS_ALLOWANCE = 3000
 
 class CloudSettings(BackendSettings):
     location: Name = setting(REQUIRED, "One of the platform's or of this stack's.", NEW_POOL, OWN)
-    instance_type: Token = setting(REQUIRED, "The cloud's name for the machine size.", NEW_MACHINES, OWN)
+    instance_type: CloudName = setting(REQUIRED, "The cloud's name for the machine size.", NEW_MACHINES, OWN)
     arch: Arch = setting("amd64", "That size's architecture.", NEW_MACHINES, OWN)
 
 

@@ -31,9 +31,9 @@ def bind(tree: Any, inputs: Inputs) -> Any:
         return [bind(item, inputs) for item in tree]
     if not isinstance(tree, Slot | Computed):
         return tree
-    names = {slot.name for slot in slots(tree)}
+    names = {slot.name for slot in slots(tree) if slot.written is None}
     if not names:
-        return fill(tree, {})
+        return pulumi.Output.secret(fill(tree, {})) if is_secret(tree) else fill(tree, {})
     if missing := names - inputs.keys():
         raise refuse(f"no value was given for {', '.join(sorted(missing))}. Pass it in `secrets`.")
 

@@ -67,6 +67,10 @@ def addon_problems(context: AddonContext) -> Iterator[Problem]:
     if any(slots(with_slots(settings.cloud_controller.values))):
         message = "these go into a ConfigMap, which is no place for a secret. Remove fromSecret."
         yield Problem((*_PATH, "cloudController", "values"), message)
+    for key in settings.cloud_controller.values:
+        if key.lower() == "kubeconfig":
+            message = "the controller reaches the management cluster with its own account alone. Remove this."
+            yield Problem((*_PATH, "cloudController", "values", key), message)
     yield from map(context.cluster.behaviour.doubtful, _lost_values(context))
     if dns.imports_rewrites(context):
         yield from _rewrite_problems(context)

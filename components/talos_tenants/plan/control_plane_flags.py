@@ -37,6 +37,13 @@ _SETTING_FOR_FLAG = {
     "--advertise-address": "Use cluster.endpoint",
     "--service-cluster-ip-range": "Use cluster.network",
 }
+_SYSTEM_FOLDERS = [
+    *(f"{root}/{name}/" for root in ("", "/usr", "/usr/local") for name in ("bin", "sbin", "lib", "lib64")),
+    "/go-runner/",
+    "/dev/",
+    "/proc/",
+    "/sys/",
+]
 _PLUGINS_WITH_A_FILE = ("EventRateLimit", "ImagePolicyWebhook")
 _PLUGIN_FILE = "--admission-control-config-file"
 
@@ -97,6 +104,9 @@ def _volume_problems(server: ApiServer, cluster: str) -> Iterator[Problem]:
         folder = f"{volume.mount_path}/"
         if folder.startswith("/etc/kubernetes/pki/") or "/etc/kubernetes/".startswith(folder):
             yield Problem((*path, "mountPath"), "would hide the API server's own files. Choose another path.")
+        if any(folder.startswith(system) or system.startswith(folder) for system in _SYSTEM_FOLDERS):
+            message = "would replace programs or devices of the API server's container. Use a folder in /etc."
+            yield Problem((*path, "mountPath"), message)
         if folder in folders:
             yield Problem((*path, "mountPath"), "another volume is mounted there. Choose another path.")
         folders.add(folder)

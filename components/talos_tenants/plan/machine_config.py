@@ -1,16 +1,20 @@
 """A worker's machine config, in layers. Every default here reaches a node, and so is frozen."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from talos_tenants.backends.contract import Backend, Configs, Pool
 from talos_tenants.deferred import encoded
 from talos_tenants.manifests import sources
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.references import with_slots
+from talos_tenants.spec.references import set_command, with_slots
 from talos_tenants.talos import guard
-from talos_tenants.talos.patches import PatchError, apply_patch
+from talos_tenants.talos.patches import Documents, PatchError, apply_patch
 from talos_tenants.talos.reservations import Capacity, kubelet_config
-from talos_tenants.trees import Tree, compact, deep_merge
+from talos_tenants.talos.secret_fields import concealed, plain_secrets
+from talos_tenants.trees import Tree, TreePath, compact, deep_merge, dotted
+
+PLATFORM_TALOS: TreePath = ("managementClusters",)
 
 
 def system_layer(pool: Pool[Any], node: Capacity, *, external: bool) -> Tree:
@@ -62,6 +66,22 @@ def system_layer(pool: Pool[Any], node: Capacity, *, external: bool) -> Tree:
     }
 
 
+def _plain_text_problems(
+    pool: Pool[Any], patch: TreePath, before: Documents, after: Documents
+) -> Iterator[Problem]:
+    # The platform file has no secrets of its own to refer to, and no tenant could mend it.
+    if patch[:1] == PLATFORM_TALOS or not (found := list(plain_secrets(after))):
+        return
+    earlier = [(path, value) for _, path, value in plain_secrets(before)]
+    for _, path, value in found:
+        if (path, value) not in earlier:
+            message = (
+                f"{dotted(path)} is a secret in plain text. Treat it as leaked. Set a new one with "
+                f"`{set_command('NAME')}`, and write {{fromSecret: NAME}} here."
+            )
+            yield pool.cluster.behaviour.doubtful(Problem(patch, message))
+
+
 def machine_configs(backend: Backend[Any], pool: Pool[Any], node: Capacity) -> tuple[Configs, list[Problem]]:
     system = system_layer(pool, node, external=backend.external)
     patches = [(path, with_slots(patch)) for path, patch in pool.talos.patches]
@@ -75,6 +95,8 @@ def machine_configs(backend: Backend[Any], pool: Pool[Any], node: Capacity) -> t
             except PatchError as error:
                 reasons = [str(error)]
             problems += [Problem(path, reason) for reason in reasons]
-            documents = documents if reasons else patched
-        configs[host] = documents
+            if not reasons:
+                problems += _plain_text_problems(pool, path, documents, patched)
+                documents = patched
+        configs[host] = concealed(documents) if patches else documents
     return configs, problems

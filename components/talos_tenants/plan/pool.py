@@ -10,7 +10,7 @@ from talos_tenants.backends.registry import backend_of
 from talos_tenants.deferred import Computed, DeferredText, fill
 from talos_tenants.manifests.objects import JOINS, Object, Stage
 from talos_tenants.plan.gpu_checks import gpu_problems
-from talos_tenants.plan.machine_config import machine_configs
+from talos_tenants.plan.machine_config import PLATFORM_TALOS, machine_configs
 from talos_tenants.plan.pool_checks import (
     external_problems,
     reservation_problems,
@@ -30,7 +30,6 @@ from talos_tenants.trees import TreePath
 from talos_tenants.yaml_text import dump_all
 
 RECORD_KEY = "pool.json"
-PLATFORM_TALOS: TreePath = ("managementClusters",)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from talos_tenants.backends.registry import backend_of
+from talos_tenants.deferred import slots
 from talos_tenants.manifests.addon_values.ingress import INGRESS_ROLE
 from talos_tenants.manifests.objects import Object
 from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, cluster_talos, plan_cluster, record_of
@@ -39,6 +40,11 @@ class StackPlan:
         return list(
             {image.key: image for pool in self.pools.values() for image in pool.machines.images}.values()
         )
+
+    @property
+    def holds_plain_secrets(self) -> bool:
+        configs = [pool.configs for pool in self.pools.values()]
+        return any(slot.written is not None for slot in slots(configs))
 
     def placed_objects(self) -> Iterator[tuple[TreePath, Object]]:
         """Every object in the order of creation, with the setting that it comes from."""

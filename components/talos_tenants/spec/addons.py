@@ -11,8 +11,8 @@ from talos_tenants.spec.fields import (
     HostPattern,
     Model,
     Name,
+    RepositoryPath,
     Text,
-    Token,
     Unordered,
     setting,
 )
@@ -64,7 +64,7 @@ class GatewayApi(Addon):
 
 class Chart(Addon):
     repository: BaseUrl = setting(REQUIRED, "An https:// or oci:// chart repository.", IN_PLACE, OWN)
-    chart: Token = setting(REQUIRED, "The chart's name there.", IN_PLACE, OWN)
+    chart: RepositoryPath = setting(REQUIRED, "The chart's name there.", IN_PLACE, OWN)
     version: Text = setting(REQUIRED, "The chart's version.", IN_PLACE, OWN)
     namespace: Name | None = setting(None, "In the tenant cluster. The key when omitted.", IN_PLACE, OWN)
     depends_on: list[Text] = setting(list, "Add-ons or charts to install first, by key.", IN_PLACE, OWN)

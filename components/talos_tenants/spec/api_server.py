@@ -75,7 +75,17 @@ def _known_preset(name: str) -> str:
     return name
 
 
-Flag = Annotated[str, matching(r"--[a-z][-a-z0-9]*(=.*)?", "one flag, like --event-ttl=2h", 4096)]
+def _not_expanded(flag: str) -> str:
+    if "$(" in flag:
+        raise ValueError("Kubernetes would replace $(…) from the container's environment. Write the value.")
+    return flag
+
+
+Flag = Annotated[
+    str,
+    matching(r"--[a-z][-a-z0-9]*(=.*)?", "one flag, like --event-ttl=2h", 4096),
+    AfterValidator(_not_expanded),
+]
 
 
 class Limits(Model):

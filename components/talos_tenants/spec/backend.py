@@ -8,6 +8,8 @@ from talos_tenants.spec.fields import (
     IN_PLACE,
     REQUIRED,
     Cidr,
+    CloudPath,
+    CloudTitle,
     Globs,
     Model,
     Name,
@@ -42,7 +44,7 @@ class Grant(Model):
 
 class Image(Model):
     talos_version: Version = setting(REQUIRED, "The release that the image holds.", NEW_MACHINES, OWN)
-    id: Text = setting(REQUIRED, "The cloud's id for the imported image.", NEW_MACHINES, OWN)
+    id: CloudPath = setting(REQUIRED, "The cloud's id for the imported image.", NEW_MACHINES, OWN)
     arch: Arch = setting("amd64", "Its architecture.", NEW_MACHINES, OWN)
     extensions: Annotated[list[Extension], Unordered] = setting(list, "Its extensions.", NEW_MACHINES, OWN)
     kernel_args: list[Text] = setting(list, "Its extra kernel arguments.", NEW_MACHINES, OWN)
@@ -57,7 +59,7 @@ class Credentials(Model):
 
 class Location(Model):
     type: str
-    region: Text = setting(REQUIRED, "The cloud's region.", NEW_POOL, OWN)
+    region: CloudTitle = setting(REQUIRED, "The cloud's region.", NEW_POOL, OWN)
     images: list[Image] = setting(list, "The Talos images imported there.", NEW_MACHINES, PARTS)
     credentials: Credentials = setting(REQUIRED, "The account's credentials.", IN_PLACE, PARTS)
     node_cidr: Cidr | None = setting(None, "The range of the nodes' own addresses.", NEW_MACHINES, OWN)

@@ -18,6 +18,7 @@ from talos_tenants.spec.fields import (
     ROLLS,
     Address,
     Cidr,
+    DataStoreIdentity,
     Host,
     LabelKey,
     Model,
@@ -92,8 +93,12 @@ class Adopted(Model):
     release: ObjectName = setting(
         REQUIRED, "A note of the Helm release that made the cluster.", IN_PLACE, OWN
     )
-    data_store_schema: Text | None = setting(None, "Only where the release had set one.", REFUSED, OWN)
-    data_store_username: Text | None = setting(None, "Only where the release had set one.", REFUSED, OWN)
+    data_store_schema: DataStoreIdentity | None = setting(
+        None, "Only where the release had set one.", REFUSED, OWN
+    )
+    data_store_username: DataStoreIdentity | None = setting(
+        None, "Only where the release had set one.", REFUSED, OWN
+    )
     certificate_names: list[Text] = setting(list, "The API server's names at adoption.", RESTARTS, OWN)
 
 

@@ -28,7 +28,7 @@ class Edition:
 
     @property
     def refuses_doubtful_settings(self) -> bool:
-        """Settings that deploy and work, but do not do what they say."""
+        """Settings that deploy and work, but do not do what they say, or give a secret away."""
         return self.number >= 2
 
     @property

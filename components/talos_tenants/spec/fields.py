@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from datetime import date
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from pydantic import (
     AfterValidator,
@@ -185,6 +186,12 @@ def _parsed_by(parse: Callable[[str], object], wanted: str) -> Callable[[object]
     return check
 
 
+def _without_parent_steps(address: str) -> str:
+    if ".." in unquote(address).replace("\\", "/").split("/"):
+        raise ValueError("has a .. in its path. Write the address that it leads to.")
+    return address
+
+
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -196,6 +203,8 @@ def _shape(title: str, *types: str) -> WithJsonSchema:
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DOMAIN = rf"{_LABEL}(\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+LABEL_KEY = rf"({_DOMAIN}/)?{_WORD}"
+LABEL_VALUE = f"({_WORD})?"
 
 Text = Annotated[str, PlainValidator(_as_text), _shape("text", "string", "integer", "boolean")]
 Name = Annotated[str, matching(_LABEL, "lower-case letters, digits and inner dashes", 63)]
@@ -203,16 +212,28 @@ ObjectName = Annotated[str, matching(_DOMAIN, "lower-case letters, digits, dashe
 Host = Annotated[str, matching(_DOMAIN, "a lower-case host name with no scheme or port")]
 HostPattern = Annotated[str, matching(rf"(\*\.)?{_DOMAIN}", "a lower-case host name, or *. and one")]
 Word = Annotated[str, matching(_WORD, "letters and digits, with - _ . inside", 63)]
-LabelKey = Annotated[str, matching(rf"({_DOMAIN}/)?{_WORD}", "a label key, like example.org/team", 317)]
-LabelValue = Annotated[str, matching(f"({_WORD})?", "empty, or letters and digits with - _ . inside", 63)]
+LabelKey = Annotated[str, matching(LABEL_KEY, "a label key, like example.org/team", 317)]
+LabelValue = Annotated[str, matching(LABEL_VALUE, "empty, or letters and digits with - _ . inside", 63)]
 Token = Annotated[str, matching(r"[!-~]+", "printable ASCII with no spaces", 2048)]
+CloudName = Annotated[str, matching(r"[A-Za-z0-9][-\w.]*", "letters and digits, with - _ . after the first")]
+"""It reaches an autoscaler's arguments, where a colon starts another field and $(…) is expanded."""
+CloudTitle = Annotated[str, matching(r"(?u:\w[-\w.()/ ]*)", "letters and digits, with - _ . / ( ) or spaces")]
+CloudPath = Annotated[
+    str, matching(r"[\w/][-\w.()/:=@+]*", "an id of letters and digits, with - _ . / : = @ + ( )", 2048)
+]
+StackName = Annotated[str, matching(r"[-\w.]+", "a stack's name, of letters, digits and - _ .", 100)]
 Url = Annotated[
     str,
     matching(
         r"(https?|oci)://[-\w.:\[\]]+(/[-\w./~%+:]*)?", "a URL with no password, like https://example.org"
     ),
 ]
-BaseUrl = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]
+BaseUrl = Annotated[Url, AfterValidator(_without_parent_steps), AfterValidator(lambda url: url.rstrip("/"))]
+RepositoryPath = Annotated[
+    str,
+    matching(r"[\w\[][-\w.:/+\[\]]*", "a name or a path of letters and digits, with - _ . / : +", 2048),
+    AfterValidator(_without_parent_steps),
+]
 Version = Annotated[str, PlainValidator(_version), _shape("version")]
 Day = Annotated[date, PlainValidator(_day), _shape("date")]
 Count = Annotated[int, PlainValidator(_count), _shape("count", "integer", "string")]

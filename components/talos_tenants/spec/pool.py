@@ -21,6 +21,7 @@ from talos_tenants.spec.fields import (
     Model,
     ObjectName,
     Seconds,
+    StackName,
     Text,
     Unordered,
     Version,
@@ -180,7 +181,7 @@ class PoolSettings(Model):
     rollout: Rollout = setting(Rollout, "How nodes are replaced.", IN_PLACE, PARTS)
     health_check: HealthCheck = setting(HealthCheck, "When a node is replaced as broken.", IN_PLACE, PARTS)
     paused: bool = setting(False, "Hold back rolls until this is false again.", IN_PLACE, OWN)
-    moved_to: Text | None = setting(None, "Hand the pool to this stack, with its nodes.", IN_PLACE, OWN)
+    moved_to: StackName | None = setting(None, "Hand the pool to this stack, with its nodes.", IN_PLACE, OWN)
     pin: Pin | None = setting(None, "Written by `tenantctl import`.", NESTED, PARTS)
 
     @model_validator(mode="after")

@@ -1,5 +1,6 @@
 """`{fromSecret: NAME}`, which stands for an entry of the config map `secrets`."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from talos_tenants.spec.problems import Problem
 from talos_tenants.trees import walk
 
 SECRET_PREFIX = "secrets."
+_PLAIN_NAME = re.compile(r"[-\w]+", re.ASCII)
 
 
 def _name(value: Any) -> str | None:
@@ -21,9 +23,19 @@ def with_slots(tree: Any) -> Any:
     return [with_slots(item) for item in tree] if isinstance(tree, list) else tree
 
 
-def missing_secrets(settings: Any, available: Collection[str]) -> Iterator[Problem]:
+def set_command(name: str) -> str:
+    """For an entry of `secrets`. Someone will paste it into a shell, so it never quotes an odd name."""
+    return (
+        f"pulumi config set --secret --path {SECRET_PREFIX}{name if _PLAIN_NAME.fullmatch(name) else 'NAME'}"
+    )
 
+
+def missing_secrets(settings: Any, available: Collection[str]) -> Iterator[Problem]:
     for path, value in walk(settings):
-        if (name := _name(value)) and SECRET_PREFIX + name not in available:
-            command = f"pulumi config set --secret --path {SECRET_PREFIX}{name}"
-            yield Problem(path, f"there is no secret {name}. Set it with `{command}`.")
+        if not (name := _name(value)) or SECRET_PREFIX + name in available:
+            continue
+        if _PLAIN_NAME.fullmatch(name):
+            yield Problem(path, f"there is no secret {name}. Set it with `{set_command(name)}`.")
+        else:
+            message = "there is no such secret. Give it a name of letters, digits, - and _, and set it with"
+            yield Problem(path, f"{message} `{set_command(name)}`.")

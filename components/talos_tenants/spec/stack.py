@@ -14,6 +14,7 @@ from talos_tenants.spec.fields import NESTED, REFUSED, Model, Name, setting
 from talos_tenants.spec.pool import PoolSettings
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.references import set_command
 from talos_tenants.spec.validation import validate
 from talos_tenants.spec.yaml_file import CONFIG_PREFIX
 from talos_tenants.trees import Tree, TreePath, walk
@@ -55,7 +56,7 @@ def _is_encrypted(value: Any) -> bool:
 
 
 def _plain_text(path: TreePath) -> Problem:
-    command = "pulumi config set --secret " + ("--path " if len(path) > 1 else "") + ".".join(map(str, path))
+    command = set_command(str(path[1])) if len(path) > 1 else f"pulumi config set --secret {path[0]}"
     return Problem(path, f"is stored in plain text. Treat it as leaked, and set a new one with `{command}`.")
 
 

@@ -4,7 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from talos_tenants.spec.fields import ROLLS, BaseUrl, Model, Text, Token, Url, Version, matching, setting
+from talos_tenants.spec.fields import (
+    ROLLS,
+    BaseUrl,
+    Model,
+    RepositoryPath,
+    Text,
+    Token,
+    Url,
+    Version,
+    matching,
+    setting,
+)
 from talos_tenants.spec.reach import OWN, PARTS
 from talos_tenants.trees import TreePath
 
@@ -29,7 +40,7 @@ class TalosSettings(Model):
         OWN,
     )
     image_factory: BaseUrl | None = setting(None, "The Image Factory that serves disk images.", ROLLS, OWN)
-    installer_repository: Token | None = setting(
+    installer_repository: RepositoryPath | None = setting(
         None, "Where installer images are, if not on the factory's host.", ROLLS, OWN
     )
     registry_mirrors: dict[Text, Mirror] = setting(

@@ -1,8 +1,11 @@
 """Refuses a patched config that would lose its cluster, or that a node would refuse after the roll began."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from talos_tenants.deferred import Slot
+from talos_tenants.spec.fields import LABEL_KEY, LABEL_VALUE
 from talos_tenants.spec.problems import suggestion
 from talos_tenants.talos import versions
 from talos_tenants.talos.config_keys import (
@@ -60,11 +63,38 @@ def objections(before: Documents, after: Documents, talos_version: str) -> Itera
     hosts = ("machine", "network", "extraHostEntries")
     if any(entry not in dig(new, *hosts, default=[]) for entry in dig(old, *hosts, default=[])[:1]):
         yield f"a patch may not remove the endpoint's entry from {dotted(hosts)}. Add entries instead."
-    for label in dig(new, "machine", "nodeLabels", default={}):
-        if not kubelet_may_set(label):
-            yield f"a node may not give itself the label {label}. Use the pool's labels or roles."
+    yield from _label_objections(dig(new, "machine", "nodeLabels", default={}))
+    reserved = ("machine", "kubelet", "extraConfig", "kubeReserved")
+    if not _holds_amounts(dig(new, *reserved, default={})):
+        yield f"{dotted(reserved)} must map resources to amounts. Write it like `memory: 512Mi`."
     for document in after[1:]:
         yield from _document_objections(document, new, talos_version)
+
+
+def _text_of(value: Any) -> str:
+    """A secret's name stands in for it in an autoscaler's list."""
+    return value.name if isinstance(value, Slot) else "" if value is None else str(value)
+
+
+def _label_objections(labels: Any) -> Iterator[str]:
+    """Autoscalers get them as one list, where a comma would start another label."""
+    if not isinstance(labels, dict):
+        yield "machine.nodeLabels must be a map. Check the indentation."
+        return
+    for label, value in labels.items():
+        if not re.fullmatch(LABEL_KEY, str(label), re.ASCII):
+            yield f"{label} cannot be a label's key. Write it like example.org/team."
+        elif not kubelet_may_set(label):
+            yield f"a node may not give itself the label {label}. Use the pool's labels or roles."
+        elif not re.fullmatch(LABEL_VALUE, _text_of(value), re.ASCII):
+            yield f"no label can have the value of {label}. Use letters and digits, with - _ . inside."
+
+
+def _holds_amounts(reserved: Any) -> bool:
+    return isinstance(reserved, dict) and all(
+        re.fullmatch(r"[-\w./]+=[-+\w.]*", f"{key}={_text_of(value)}", re.ASCII)
+        for key, value in reserved.items()
+    )
 
 
 def _changed(old: Any, new: Any, path: TreePath) -> bool:

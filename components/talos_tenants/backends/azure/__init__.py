@@ -18,7 +18,7 @@ from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, 
 from talos_tenants.encoding import b64
 from talos_tenants.manifests.workloads import from_secret
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
-from talos_tenants.spec.fields import REQUIRED, Token, matching, setting
+from talos_tenants.spec.fields import REQUIRED, CloudPath, Token, matching, setting
 from talos_tenants.spec.reach import OWN
 from talos_tenants.spec.units import format_bytes
 from talos_tenants.trees import Tree
@@ -34,9 +34,9 @@ class AzureLocation(Location):
     """Its Secret has the keys ARM_TENANT_ID, ARM_CLIENT_ID and ARM_CLIENT_SECRET."""
 
     type: Literal["cloud-talos-azure"] = setting(REQUIRED, "An Azure resource group.", NEW_POOL, OWN)
-    resource_group: Token = setting(REQUIRED, "Where the scale sets go.", NEW_POOL, OWN)
-    subnet_id: Annotated[str, matching(r"/subscriptions/[-\w]+/\S+", "a whole resource id", 1024)] = setting(
-        REQUIRED, "The nodes' subnet. It also names the subscription.", NEW_POOL, OWN
+    resource_group: CloudPath = setting(REQUIRED, "Where the scale sets go.", NEW_POOL, OWN)
+    subnet_id: Annotated[str, matching(r"/subscriptions/[-\w]+/[-\w.()/]+", "a whole resource id", 1024)] = (
+        setting(REQUIRED, "The nodes' subnet. It also names the subscription.", NEW_POOL, OWN)
     )
     public_addresses: bool = setting(
         True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES, OWN

@@ -7,6 +7,7 @@ from talos_tenants.backends.pool import WHOLE_POOL, Pool
 from talos_tenants.deferred import Computed, DeferredText, fill, hashed
 from talos_tenants.encoding import digest
 from talos_tenants.manifests.api_versions import KUBEADM_BOOTSTRAP, TALOS_BOOTSTRAP
+from talos_tenants.talos.secret_fields import as_written
 from talos_tenants.trees import Tree
 from talos_tenants.views.objects import Kind
 
@@ -26,7 +27,7 @@ def fingerprint(inputs: NodeInputs) -> str:
         inputs.kubernetes_version,
         inputs.talos_version,
         inputs.machine[MACHINE],
-        inputs.configs[WHOLE_POOL],
+        as_written(inputs.configs[WHOLE_POOL]),
     ]
     return "f" + digest(fill(seen), 16)
 

@@ -1,7 +1,7 @@
 """Google Cloud, as an instance template and a zonal managed instance group."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, cast
+from typing import Annotated, Literal, cast
 
 from talos_tenants.backends.cloud import (
     CREDENTIALS,
@@ -17,7 +17,7 @@ from talos_tenants.backends.cloud import (
 from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, Machines, Pool, Ref
 from talos_tenants.manifests import sources
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
-from talos_tenants.spec.fields import REQUIRED, Token, setting
+from talos_tenants.spec.fields import REQUIRED, CloudName, CloudPath, Token, matching, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.reach import OWN
 from talos_tenants.talos import versions
@@ -35,9 +35,11 @@ class GcpLocation(Location):
     """Its Secret has the key credentials.json."""
 
     type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A Google Cloud project and zone.", NEW_POOL, OWN)
-    project: Token = setting(REQUIRED, "The project's id.", NEW_POOL, OWN)
-    zone: Token = setting(REQUIRED, "A zone of the region.", NEW_POOL, OWN)
-    subnetwork: Token = setting(REQUIRED, "The nodes' subnetwork.", NEW_MACHINES, OWN)
+    project: Annotated[str, matching(r"[a-z0-9][-a-z0-9.:]*", "a project's id")] = setting(
+        REQUIRED, "The project's id.", NEW_POOL, OWN
+    )
+    zone: CloudName = setting(REQUIRED, "A zone of the region.", NEW_POOL, OWN)
+    subnetwork: CloudPath = setting(REQUIRED, "The nodes' subnetwork.", NEW_MACHINES, OWN)
     public_addresses: bool = setting(
         True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES, OWN
     )

@@ -21,7 +21,7 @@ from talos_tenants.deferred import Computed
 from talos_tenants.manifests.workloads import from_secret
 from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
-from talos_tenants.spec.fields import REQUIRED, Text, setting
+from talos_tenants.spec.fields import REQUIRED, CloudTitle, Text, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.reach import OWN
 from talos_tenants.talos import versions
@@ -36,8 +36,8 @@ class HetznerLocation(Location):
     """Its Secret has the key HCLOUD_TOKEN."""
 
     type: Literal["cloud-talos-hetzner"] = setting(REQUIRED, "A Hetzner Cloud project.", NEW_POOL, OWN)
-    network: Text | None = setting(None, "A private network's name or id.", NEW_MACHINES, OWN)
-    firewall: Text | None = setting(None, "A firewall's name or id.", NEW_MACHINES, OWN)
+    network: CloudTitle | None = setting(None, "A private network's name or id.", NEW_MACHINES, OWN)
+    firewall: CloudTitle | None = setting(None, "A firewall's name or id.", NEW_MACHINES, OWN)
 
 
 HetznerPool = Pool[HetznerSettings]
