@@ -97,9 +97,14 @@ class PoolRecord:
     """As namespace/name."""
     place: str | None = None
     """The settings of its location that cannot change under it."""
+    handed_over_by: str | None = None
+    """Until `stack` has taken it."""
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True, indent=2)
+        data = asdict(self)
+        if self.handed_over_by is None:
+            del data["handed_over_by"]
+        return json.dumps(data, sort_keys=True, indent=2)
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -379,9 +379,9 @@ class Adopted(TypedDict, total=False):
 
     release: Required[Input[str | int]]
     """A note of the Helm release that made the cluster. A change applies in place."""
-    dataStoreSchema: Input[str | int | bool] | None
+    dataStoreSchema: Input[str | int] | None
     """Only where the release had set one. A change is refused."""
-    dataStoreUsername: Input[str | int | bool] | None
+    dataStoreUsername: Input[str | int] | None
     """Only where the release had set one. A change is refused."""
     certificateNames: Input[Sequence[Input[str | int | bool]]] | None
     """The API server's names at adoption. Changing it restarts the control plane, and rolls no node."""
@@ -670,7 +670,7 @@ class PoolSettings(TypedDict, total=False):
     """When a node is replaced as broken. A change applies in place."""
     paused: Input[bool] | None
     """Hold back rolls until this is false again. A change applies in place. Default: `false`."""
-    movedTo: Input[str | int | bool] | None
+    movedTo: Input[str | int] | None
     """Hand the pool to this stack, with its nodes. A change applies in place."""
     pin: Input[Pin] | None
     """Written by `tenantctl import`. Each setting in it says what a change does."""
@@ -795,7 +795,7 @@ class SchedulingClass(TypedDict, total=False):
 class Image(TypedDict, total=False):
     talosVersion: Required[Input[str]]
     """The release that the image holds. A change reaches new machines only."""
-    id: Required[Input[str | int | bool]]
+    id: Required[Input[str | int]]
     """The cloud's id for the imported image. A change reaches new machines only."""
     arch: Input[Literal["amd64", "arm64"]] | None
     """Its architecture. A change reaches new machines only. Default: `amd64`."""
@@ -817,7 +817,7 @@ class HetznerLocation(TypedDict, total=False):
 
     type: Required[Literal["cloud-talos-hetzner"]]
     """A Hetzner Cloud project. A change is refused: add a new pool instead."""
-    region: Required[Input[str | int | bool]]
+    region: Required[Input[str | int]]
     """The cloud's region. A change is refused: add a new pool instead."""
     images: Input[Sequence[Input[Image]]] | None
     """The Talos images imported there. A change reaches new machines only."""
@@ -825,9 +825,9 @@ class HetznerLocation(TypedDict, total=False):
     """The account's credentials. A change applies in place."""
     nodeCidr: Input[str] | None
     """The range of the nodes' own addresses. A change reaches new machines only."""
-    network: Input[str | int | bool] | None
+    network: Input[str | int] | None
     """A private network's name or id. A change reaches new machines only."""
-    firewall: Input[str | int | bool] | None
+    firewall: Input[str | int] | None
     """A firewall's name or id. A change reaches new machines only."""
 
 
@@ -836,7 +836,7 @@ class AzureLocation(TypedDict, total=False):
 
     type: Required[Literal["cloud-talos-azure"]]
     """An Azure resource group. A change is refused: add a new pool instead."""
-    region: Required[Input[str | int | bool]]
+    region: Required[Input[str | int]]
     """The cloud's region. A change is refused: add a new pool instead."""
     images: Input[Sequence[Input[Image]]] | None
     """The Talos images imported there. A change reaches new machines only."""
@@ -858,7 +858,7 @@ class AwsLocation(TypedDict, total=False):
 
     type: Required[Literal["cloud-talos-aws"]]
     """An AWS account and region. A change is refused: add a new pool instead."""
-    region: Required[Input[str | int | bool]]
+    region: Required[Input[str | int]]
     """The cloud's region. A change is refused: add a new pool instead."""
     images: Input[Sequence[Input[Image]]] | None
     """The Talos images imported there. A change reaches new machines only."""
@@ -877,7 +877,7 @@ class GcpLocation(TypedDict, total=False):
 
     type: Required[Literal["cloud-talos-gcp"]]
     """A Google Cloud project and zone. A change is refused: add a new pool instead."""
-    region: Required[Input[str | int | bool]]
+    region: Required[Input[str | int]]
     """The cloud's region. A change is refused: add a new pool instead."""
     images: Input[Sequence[Input[Image]]] | None
     """The Talos images imported there. A change reaches new machines only."""

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 
 from talos_tenants.manifests.objects import Object
 from talos_tenants.origins.copies import Copies
+from talos_tenants.plan.claim_checks import claim_problems
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.platform import plan_platform
 from talos_tenants.plan.stack import StackPlan
@@ -38,15 +39,7 @@ class Checker:
             raise Refused(fleet.platform_file.locate(unknown))
 
     def level(self, rule: Rule, stack: str) -> Level | None:
-        policy = self.fleet.platform.policy
-        level = policy.levels.get(rule.name, rule.level)
-        if level == "disabled":
-            return None
-        exempt = any(
-            (e.rule, e.stack) == (rule.name, stack) and self.day <= e.until for e in policy.exemptions
-        )
-        # An exempt violation stays in sight.
-        return "advisory" if exempt else level
+        return self.fleet.platform.policy.level_of(rule.name, rule.level, stack, self.day)
 
     def context_of(self, stack: str) -> RuleContext:
         return RuleContext(self.fleet.platform, self.fleet.tenant(stack), self.fleet.site(stack), self.day)
@@ -87,6 +80,7 @@ class Checker:
             (pool.pool.path, item.body) for pool in plan.pools.values() for item in pool.machines.judged
         ]
         return [
+            *claim_problems(self.fleet, plan),
             *self.judge_objects(context, objects),
             *self._run(plan.site.stack, lambda rule: rule.on_plan(context, plan) if rule.on_plan else ()),
         ]

@@ -1,18 +1,15 @@
 """What each stack takes of things that stacks share: quota, names and addresses."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
 
 from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.stack import StackPlan
+from talos_tenants.plan.usage import Shares, Usage, shares_of, total
 from talos_tenants.spec.platform import TenantGrants, granted
-from talos_tenants.spec.units import quantity
-from talos_tenants.trees import Tree, TreePath, dig
+from talos_tenants.trees import TreePath
 from talos_tenants_policy.shapes import public_names
-
-Usage = Counter[str]
-"""Keyed as a quota is, with CPU in millicores and sizes in bytes."""
+from talos_tenants_policy.shared_names import SharedName, shared_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +36,15 @@ class SiteRange:
 
 @dataclass(frozen=True, slots=True)
 class Claims:
-    usage: Usage = field(default_factory=Counter)
+    shares: Shares = field(default_factory=dict)
     endpoints: dict[str, TreePath] = field(default_factory=dict)
     exclusive: tuple[Exclusive, ...] = ()
     ranges: tuple[SiteRange, ...] = ()
+    shared_names: tuple[SharedName, ...] = ()
+
+    @property
+    def usage(self) -> Usage:
+        return total(self.shares.values())
 
 
 def is_granted(grants: TenantGrants, endpoint: str) -> bool:
@@ -51,20 +53,6 @@ def is_granted(grants: TenantGrants, endpoint: str) -> bool:
     except ValueError:
         return granted(endpoint, grants.hosts)
     return any(address in ip_network(allowed) for allowed in grants.addresses)
-
-
-def control_plane_usage(body: Tree) -> Usage:
-    spec = body.get("spec")
-    parts = [dig(spec, name) for name in ("apiServer", "controllerManager", "scheduler")]
-    limits = [
-        dig(part, "resources", "limits") for part in (*parts, dig(spec, "addons", "konnectivity", "server"))
-    ]
-    replicas = int(dig(spec, "replicas", default=2))
-
-    def total(resource: str, unit: int) -> int:
-        return int(sum(quantity(dig(limit, resource, default=0)) * unit for limit in limits)) * replicas
-
-    return Counter(clusters=1, cpu=total("cpu", 1000), memory=total("memory", 1))
 
 
 def _endpoints(cluster: ClusterPlan) -> dict[str, TreePath]:
@@ -78,24 +66,20 @@ def _endpoints(cluster: ClusterPlan) -> dict[str, TreePath]:
 
 
 def claims_of(plan: StackPlan) -> Claims:
-    usage: Usage = Counter()
     exclusive: list[Exclusive] = []
     ranges: list[SiteRange] = []
     cluster = plan.record.name
     if plan.cluster:
         exclusive.append(Exclusive(f"the cluster {cluster}", ("cluster", "name")))
-        for item in plan.cluster.objects:
-            if item.kind == "KamajiControlPlane":
-                usage += control_plane_usage(item.body)
     for planned in plan.pools.values():
         pool, backend = planned.pool, planned.backend
         if pool.settings.moved_to:
             continue
-        usage += Counter(backend.quota_share(pool))
         way_out = "Rename one, or hand it over with movedTo."
         exclusive.append(Exclusive(f"the pool {pool.full_name}", pool.path, way_out))
         for path, value in backend.unique_values(pool):
             exclusive.append(Exclusive(f"{value} in {cluster}", (*pool.path, *path.split("."))))
         for cidr in backend.address_ranges(pool):
             ranges.append(SiteRange(cluster, backend.site_name(pool), cidr, pool.path))
-    return Claims(usage, _endpoints(plan.cluster) if plan.cluster else {}, tuple(exclusive), tuple(ranges))
+    endpoints = _endpoints(plan.cluster) if plan.cluster else {}
+    return Claims(shares_of(plan), endpoints, tuple(exclusive), tuple(ranges), tuple(shared_names(plan)))

@@ -3,30 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from talos_tenants.backends.kubevirt.instance_types import size_of
+from talos_tenants.backends.kubevirt.footprint import vm_usage
 from talos_tenants.manifests.autoscaler import MAX_SIZE
+from talos_tenants.plan.usage import Usage, control_plane_usage, times
 from talos_tenants.spec.site import Site
-from talos_tenants.spec.units import quantity
-from talos_tenants.trees import Tree, dig, walk
-from talos_tenants_policy.claims import Usage, control_plane_usage
+from talos_tenants.trees import Tree, dig
 from talos_tenants_policy.shapes import vm_spec
-
-
-def vm_usage(site: Site, vm: Tree) -> Usage:
-    """For one VM that a program wrote by hand."""
-    domain = dig(vm, "template", "spec", "domain")
-    cpus = 1000
-    for part in ("cores", "sockets", "threads"):
-        cpus *= int(dig(domain, "cpu", part, default=1))
-    guest = dig(domain, "memory", "guest") or dig(domain, "resources", "requests", "memory", default=0)
-    cpu, memory = size_of(site, str(dig(vm, "instancetype", "name"))) or (cpus, int(quantity(guest)))
-    disks = [
-        size for path, size in walk(vm.get("dataVolumeTemplates")) if path[-2:] == ("requests", "storage")
-    ]
-    gpus = len(dig(domain, "devices", "gpus", default=[])) + len(
-        dig(domain, "devices", "hostDevices", default=[])
-    )
-    return Counter(nodes=1, cpu=cpu, memory=memory, disk=int(sum(map(quantity, disks))), gpus=gpus)
 
 
 def hand_written_usage(site: Site, bodies: Iterable[Tree], templates: Iterable[Tree]) -> Usage:
@@ -46,5 +28,5 @@ def hand_written_usage(site: Site, bodies: Iterable[Tree], templates: Iterable[T
             each = vm_usage(site, vm)
         most = dig(body, "metadata", "annotations", MAX_SIZE)
         count = max(int(most or 0), int(dig(body, "spec", "replicas", default=1)))
-        usage += Counter({key: amount * count for key, amount in each.items()})
+        usage += times(each, count)
     return usage

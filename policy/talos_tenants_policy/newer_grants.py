@@ -31,24 +31,27 @@ class NewerGrant:
     matches: Callable[[str, list[str]], bool] = granted
     shown: Callable[[str], str] = str
 
-    def _is_open(self, context: RuleContext) -> bool:
+    def is_open(self, context: RuleContext) -> bool:
         is_omitted = self.globs(context.grants) is None
         return is_omitted and not context.platform.behaviour.omitted_grants_allow_nothing
 
+    def allowed(self, context: RuleContext) -> list[str]:
+        return [*self.for_everyone(context), *(self.globs(context.grants) or ())]
+
     def _ungranted(self, context: RuleContext, uses: Iterable[Use]) -> Iterator[tuple[TreePath, str, str]]:
         for path, name in uses:
-            allowed = [*self.for_everyone(context), *(self.globs(context.grants) or ())]
+            allowed = self.allowed(context)
             if not self.matches(name, allowed):
                 yield path, f"the {self.noun} {self.shown(name)}", listing(set(allowed))
 
     def refusals(self, context: RuleContext, uses: Iterable[Use]) -> Iterator[Violation]:
         for path, what, allowed in self._ungranted(context, uses):
-            if not self._is_open(context):
+            if not self.is_open(context):
                 yield path, f"{context.tenant} may not use {what}. Allowed by `{self.key}`: {allowed}."
 
     def warnings(self, context: RuleContext, uses: Iterable[Use]) -> Iterator[Violation]:
         for path, what, _ in self._ungranted(context, uses):
-            if self._is_open(context):
+            if self.is_open(context):
                 message = (
                     f"nothing grants {what}, and the platform's edition 2 would refuse it. "
                     f"List it in tenants.{context.tenant}.{self.key} of the platform file."

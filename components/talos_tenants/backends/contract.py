@@ -14,6 +14,7 @@ from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import BackendSettings, Grant
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.problems import Problem
+from talos_tenants.spec.site import Site
 from talos_tenants.talos.reservations import Capacity
 from talos_tenants.trees import Tree, TreePath
 from talos_tenants.views.core import NodeView
@@ -111,21 +112,34 @@ class Backend(ABC, Generic[S]):
         """The name that the tenant's grant must allow."""
         return getattr(pool.backend, "instance_type", None) if pool.location else None
 
-    def quota_share(self, pool: Pool[S]) -> dict[str, int]:
-        """The most that the pool takes of the platform's, keyed as a quota is, in millicores and bytes."""
-        _, nodes = self.bounds(pool)
+    def machine_share(self, pool: Pool[S]) -> dict[str, int]:
+        """What one machine takes of the platform's, keyed as a quota is, in millicores and bytes."""
         if self.external:
-            return {"nodes": nodes} if pool.location and not pool.owns_location else {}
-        if nodes:
-            nodes += pool.surge
+            return {"nodes": 1} if pool.location and not pool.owns_location else {}
         node = self.capacity(pool)
         return {
-            "nodes": nodes,
-            "cpu": nodes * node.millicores,
-            "memory": nodes * node.memory,
-            "disk": nodes * node.disk,
-            "gpus": nodes * node.gpus,
+            "nodes": 1,
+            "cpu": node.millicores,
+            "memory": node.memory,
+            "disk": node.disk,
+            "gpus": node.gpus,
         }
+
+    def quota_share(self, pool: Pool[S]) -> dict[str, int]:
+        """The most that the whole pool takes."""
+        _, nodes = self.bounds(pool)
+        if nodes and not self.external:
+            nodes += pool.surge
+        return {key: nodes * amount for key, amount in self.machine_share(pool).items()}
+
+    def deployed_machine_share(self, namespace: NamespaceReader, record: PoolRecord) -> dict[str, int]:
+        """As `machine_share`, for the largest machine that a deployed pool runs or would make."""
+        is_on_own_account = (record.credentials or "").startswith(f"{namespace.site.namespace}/")
+        return {"nodes": 1} if not self.external or (record.credentials and not is_on_own_account) else {}
+
+    def template_excess(self, site: Site, judged: Tree, live: Tree) -> Iterable[str]:
+        """What a pinned machine template has beyond the one that policy judged in its place, in words."""
+        return [] if judged["spec"] == live.get("spec") else ["another machine"]
 
     def machine_setting(self, path: TreePath) -> str | None:
         """What `diff` calls this place in `Machines.spec`."""

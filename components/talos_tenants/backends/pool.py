@@ -19,6 +19,8 @@ from talos_tenants.trees import TreePath
 S = TypeVar("S", bound=BackendSettings)
 Configs = dict[str, Documents]
 """Machine configs by host, or under `WHOLE_POOL`."""
+READABLE_LENGTH = 28
+"""Of a group's name, before its hash."""
 WHOLE_POOL = ""
 """The key of the one config that all of a pool's machines share."""
 
@@ -94,5 +96,5 @@ class Pool(Generic[S]):
 
 def group_name(namespace: str, cluster: str, pool: str) -> str:
     """Unique in an account that tenants share, and short enough for every cloud."""
-    readable = f"{namespace}-{cluster}-{pool}".removeprefix("tenant-")[:28].strip("-")
+    readable = f"{namespace}-{cluster}-{pool}".removeprefix("tenant-")[:READABLE_LENGTH].strip("-")
     return f"{readable}-{digest([namespace, cluster, pool], 8)}"

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 
 from talos_tenants.engine import cloud
 from talos_tenants.engine.pki import PkiPlan
-from talos_tenants.live import preflight
+from talos_tenants.live import data_store, preflight, quota
 from talos_tenants.live.client import SECRET, Api, secret_data
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.live.kubernetes_ca import joined_ca_problems, kubernetes_ca_problems
+from talos_tenants.plan.claim_checks import claim_problems
 from talos_tenants.plan.cluster import ClusterPlan
+from talos_tenants.plan.data_store import vouch
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.stack import FindParent, StackPlan, plan_stack
 from talos_tenants.records import ClusterRecord
@@ -83,6 +86,15 @@ def _plan_pki(deployed: Deployed, cluster: ClusterPlan, secrets: dict[str, str],
     return PkiPlan(record.namespace, record.name, settings, source, next_seed, record.protected, check)
 
 
+def _live_claim_problems(fleet: Fleet, deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
+    stack, today = plan.site.stack, datetime.now(UTC).date()
+    tenant = fleet.tenant(stack)
+    grants = fleet.platform.tenants[tenant]
+    yield from data_store.identity_problems(deployed, plan, grants.data_store_identities, vouch(tenant))
+    if fleet.platform.policy.level_of(quota.RULE, "mandatory", stack, today) == "mandatory":
+        yield from quota.quota_problems(deployed, plan, grants.quota)
+
+
 def survey_stack(fleet: Fleet, stack: str, config: StackConfig, secrets: dict[str, str]) -> Survey:
     """Raises `Refused`. The file's own problems are reported without a connection."""
     site = fleet.site(stack)
@@ -98,8 +110,10 @@ def survey_stack(fleet: Fleet, stack: str, config: StackConfig, secrets: dict[st
         return record
 
     plan = _plan(site, config, secrets, find_parent)
+    if false_claims := claim_problems(fleet, plan):
+        raise Refused(false_claims)
     deployed = _connect(context, site)
-    problems = preflight.live_problems(deployed, plan)
+    problems = [*preflight.live_problems(deployed, plan), *_live_claim_problems(fleet, deployed, plan)]
     problems += (kubernetes_ca_problems if plan.cluster else joined_ca_problems)(deployed, plan.record)
     pki = None
     if plan.cluster:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.live.client import CONFIG_MAP, NAMESPACE, SECRET, ApiError, secret_data
 from talos_tenants.live.deployed import Deployed, annotation, recorded
+from talos_tenants.live.pins import pin_problems
 from talos_tenants.manifests import kamaji
 from talos_tenants.manifests.objects import CA_KEYS, JOINS, MANAGEMENT_CLUSTER, OWNER, STACK, Object
 from talos_tenants.plan import changes
@@ -162,21 +163,15 @@ def _removal_problems(deployed: Deployed, pool: PoolRecord) -> Iterator[Problem]
             yield Problem(("nodePools",), message, Code.ILLEGAL_CHANGE)
 
 
-def _pin_problems(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
-    for pool in plan.pools.values():
-        for kind, name in pool.machines.pinned_objects:
-            if deployed.get(kind, name) is None:
-                yield pool.pool.problem(
-                    "pin", f"the {kind[1]} {name} is gone. Remove the pin, which rolls the pool."
-                )
-
-
 def _planned_problems(deployed: Deployed, plan: StackPlan, pools: list[PoolRecord]) -> Iterator[Problem]:
     for pool in pools:
         if pool.name in plan.pools:
             yield from changes.pool_changes(pool, plan.pools[pool.name].record)
     yield from first_ownership_problems(deployed, plan)
-    yield from _pin_problems(deployed, plan)
+    for name, planned in plan.pools.items():
+        yield from pin_problems(deployed, planned)
+        if all(pool.name != name for pool in pools):
+            yield from changes.pool_creation(planned.record)
 
 
 def pool_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from talos_tenants.live import preflight
+from talos_tenants.live import data_store, preflight
 from talos_tenants.live.client import CONFIG_MAP
 from talos_tenants.live.deployed import Deployed, annotation, recorded
 from talos_tenants.live.kubernetes_ca import kubernetes_ca_problems
@@ -21,6 +21,7 @@ def control_plane_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]
         old = replace(old, management_cluster=plan.record.management_cluster)
         problems += preflight.cluster_problems(deployed, plan, old, deployed.pools(old.name))
     problems += kubernetes_ca_problems(deployed, plan.record)
+    problems += data_store.identity_problems(deployed, plan, None, "")
     return [*problems, *preflight.first_ownership_problems(deployed, plan)]
 
 

@@ -29,7 +29,7 @@ from talos_tenants.manifests.workloads import (
     secret_volume,
 )
 from talos_tenants.records import ClusterRecord
-from talos_tenants.spec.api_server import PRESETS, Component, ExtraVolume
+from talos_tenants.spec.api_server import PRESETS, Component, ControlPlane, ExtraVolume
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.units import GI, format_bytes, format_millicores
@@ -163,9 +163,18 @@ def disruption_budget(maker: ObjectMaker, cluster: ClusterRecord) -> Object:
     return Object("disruption-budget", body, optional=True)
 
 
-def _component(site: Site, component: Component, default_preset: str) -> Tree:
-    cpu, memory = PRESETS[component.preset or default_preset]
-    cpu, memory = component.resources.cpu or cpu, component.resources.memory or memory
+def limits_of(plane: ControlPlane) -> dict[str, tuple[int, int]]:
+    """Millicores and bytes, by the container's setting."""
+    limits = {}
+    for key, component in plane.by_key().items():
+        if isinstance(component, Component):
+            cpu, memory = PRESETS[component.preset or ("c1.medium" if key == "apiServer" else "t1.micro")]
+            limits[key] = component.resources.cpu or cpu, component.resources.memory or memory
+    return limits
+
+
+def _component(site: Site, component: Component, limits: tuple[int, int]) -> Tree:
+    cpu, memory = limits
     ratio = site.management.overcommit
 
     def amounts(millicores: float, guest: float, scratch: float) -> Tree:
@@ -248,10 +257,11 @@ def kamaji_control_plane(
     placement, class_mark = place(site, wanted.scheduling_class, {KAMAJI_NAME: cluster.name})
     if cluster.behaviour.keeps_replicas_apart:
         placement = with_replicas_apart(placement, {KAMAJI_NAME: cluster.name})
+    limits = limits_of(wanted)
     plugins = sorted({kamaji.NODE_RESTRICTION, *wanted.api_server.admission_plugins})
     flags = kamaji.with_node_restriction(wanted.api_server.extra_args, plugins)
     api_server = {
-        **_component(site, wanted.api_server, "c1.medium"),
+        **_component(site, wanted.api_server, limits["apiServer"]),
         "extraArgs": [*(flag for file in files for flag in file.flags), *flags],
         "extraVolumeMounts": [
             *(mount(file.volume, file.directory) for file in files),
@@ -263,7 +273,11 @@ def kamaji_control_plane(
         image = sources.image(site.management, f"{sources.KONNECTIVITY}/proxy-{part}")
         return compact({"image": image, "version": _KONNECTIVITY.get(versions.minor(version))})
 
-    server = {**konnectivity("server"), "port": 8132, **_component(site, wanted.konnectivity, "t1.micro")}
+    server = {
+        **konnectivity("server"),
+        "port": 8132,
+        **_component(site, wanted.konnectivity, limits["konnectivity"]),
+    }
     spec: Tree = {
         "version": version,
         "replicas": wanted.replicas,
@@ -276,8 +290,8 @@ def kamaji_control_plane(
         # Kamaji's own list, which this replaces, holds only plugins that Kubernetes turns on anyway.
         "admissionControllers": plugins,
         "apiServer": compact(api_server),
-        "controllerManager": _component(site, wanted.controller_manager, "t1.micro"),
-        "scheduler": _component(site, wanted.scheduler, "t1.micro"),
+        "controllerManager": _component(site, wanted.controller_manager, limits["controllerManager"]),
+        "scheduler": _component(site, wanted.scheduler, limits["scheduler"]),
         "addons": {"konnectivity": {"server": server, "agent": konnectivity("agent")}},
         "kubelet": {"cgroupfs": "systemd", "preferredAddressTypes": ["InternalIP", "ExternalIP"]},
         "network": _network(site, cluster, settings),

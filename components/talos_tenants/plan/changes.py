@@ -145,6 +145,20 @@ def pool_changes(old: PoolRecord, new: PoolRecord) -> Iterator[Problem]:
         yield move("location", old.place, new.place)
 
 
+def pool_creation(new: PoolRecord) -> Iterator[Problem]:
+    if new.handed_over_by:
+        message = f"only a deployed pool can be handed over. Write it in {new.stack}, or remove this."
+        yield _illegal(("nodePools", new.name, "movedTo"), message)
+
+
+def abandoned_pool(old: PoolRecord) -> Problem:
+    message = (
+        f"{old.stack} has not taken {old.name}, whose nodes would run on in no stack. Add it there first, "
+        "or take it back by removing movedTo."
+    )
+    return _illegal(("nodePools",), message)
+
+
 def other_cluster(old: str, new: str) -> Problem:
     return _illegal(("clusterRef",), f"a stack's pools cannot move from {old} to {new}. Start a new stack.")
 

@@ -13,6 +13,7 @@ from talos_tenants.plan.gpu_checks import gpu_problems
 from talos_tenants.plan.machine_config import PLATFORM_TALOS, machine_configs
 from talos_tenants.plan.pool_checks import (
     external_problems,
+    pin_problems,
     reservation_problems,
     setting_problems,
     version_problems,
@@ -103,6 +104,8 @@ def plan_pool(pool: Pool[Any]) -> PoolPlan:
         raise Refused(problems)
 
     machines = backend.machines(pool, configs)
+    if foreign := list(pin_problems(pool, machines)):
+        raise Refused(foreign)
     record = PoolRecord(
         pool.name,
         pool.cluster.name,
@@ -115,6 +118,7 @@ def plan_pool(pool: Pool[Any]) -> PoolPlan:
         location=getattr(pool.backend, "location", None),
         credentials="/".join(pool.credentials) if pool.credentials else None,
         place=pool.location.place if pool.location else None,
+        handed_over_by=pool.site.stack if pool.settings.moved_to else None,
     )
     objects = [_summary(pool, configs, record), *machines.objects]
     return PoolPlan(pool, backend, node, configs, machines, record, objects, problems)

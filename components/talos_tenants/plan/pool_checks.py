@@ -1,11 +1,13 @@
 """What is wrong with a pool, on any backend."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from pydantic.alias_generators import to_camel
 
 from talos_tenants.backends.contract import Backend, Pool
+from talos_tenants.backends.machines import Machines
 from talos_tenants.spec.problems import Code, Problem, suggestion
 from talos_tenants.spec.units import format_bytes, format_millicores
 from talos_tenants.talos import guard, versions
@@ -105,3 +107,18 @@ def reservation_problems(pool: Pool[Any], node: Capacity) -> Iterator[Problem]:
         yield pool.problem(
             "kubelet", f"reservations fill the node's {format_bytes(node.memory)} of memory. {way_out}"
         )
+
+
+def pin_problems(pool: Pool[Any], machines: Machines) -> Iterator[Problem]:
+    """What the names give away. `up` also reads the templates."""
+    for _, name in machines.pinned_objects:
+        hashed = re.fullmatch(r"(.+)-[0-9a-f]{6,10}", name)
+        if hashed and pool.full_name not in (name, hashed[1]):
+            message = f"{name} is a template of {hashed[1]}, and not of this pool. Remove the pin."
+            yield Problem((*pool.path, "pin"), message, Code.NOT_THE_OWNER)
+    if machines.pin and machines.judged:
+        name = machines.pin.machine_template
+        is_made_by_us = re.fullmatch(rf"{pool.full_name}-[0-9a-f]{{10}}", name)
+        if is_made_by_us and name != machines.judged[0].name:
+            message = f"{name} was made for other settings than the pool has now. Remove the pin."
+            yield Problem((*pool.path, "pin"), message, Code.NOT_THE_OWNER)

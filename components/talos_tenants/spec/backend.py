@@ -65,6 +65,11 @@ class Location(Model):
     node_cidr: Cidr | None = setting(None, "The range of the nodes' own addresses.", NEW_MACHINES, OWN)
 
     @property
+    def account_names(self) -> list[str]:
+        """In words, what decides the account that `pulumi up` acts in, with whatever credentials it has."""
+        return []
+
+    @property
     def place(self) -> str:
         """The values whose change would make Pulumi replace a whole group at once, or strand its machines."""
         fields = type(self).model_fields

@@ -1,5 +1,6 @@
 """The platform file: management clusters, and what each tenant is granted."""
 
+from datetime import date
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -36,7 +37,7 @@ from talos_tenants.spec.fields import (
     Version,
     setting,
 )
-from talos_tenants.spec.problems import refuse, suggestion
+from talos_tenants.spec.problems import Level, refuse, suggestion
 from talos_tenants.spec.reach import OWN
 from talos_tenants.spec.talos import Extension, TalosSettings
 
@@ -221,6 +222,14 @@ class PolicySettings(Model):
     thresholds: Thresholds = setting(Thresholds, "For the advisory rules.", GRANT)
     exemptions: list[Exemption] = setting(list, "Time-bound exceptions.", GRANT)
 
+    def level_of(self, rule: str, default: Level, stack: str, day: date) -> Level | None:
+        level = self.levels.get(rule, default)
+        if level == "disabled":
+            return None
+        is_exempt = any((e.rule, e.stack) == (rule, stack) and day <= e.until for e in self.exemptions)
+        # An exempt violation stays in sight.
+        return "advisory" if is_exempt else level
+
 
 class Waves(Model):
     canaries: Globs = setting(list, "Stacks to apply first, with those on the channel `canary`.", GRANT)
@@ -243,6 +252,10 @@ class PlatformFile(Model):
     @property
     def behaviour(self) -> PlatformEdition:
         return PlatformEdition(self.edition)
+
+    @property
+    def takes_any_platform_stack(self) -> bool:
+        return self.platform_stacks is None and not self.behaviour.omitted_grants_allow_nothing
 
     def tenants_of(self, stack: str) -> list[str]:
         return [name for name, tenant in self.tenants.items() if granted(stack, tenant.stacks)]

@@ -33,6 +33,10 @@ class KamajiControlPlaneView(ObjectView):
         return dict(self._field("spec", "deployment", "additionalMetadata", "annotations", default={}))
 
     @property
+    def data_store_identities(self) -> set[str]:
+        return {name for key in ("dataStoreSchema", "dataStoreUsername") if (name := self._text("spec", key))}
+
+    @property
     def api_server_flags(self) -> list[str]:
         return list(self._field("spec", "apiServer", "extraArgs", default=[]))
 
@@ -46,3 +50,14 @@ class TenantControlPlaneView(ObjectView):
     def is_behind(self) -> bool:
         """An older Kamaji does not say which generation it has seen."""
         return self._field("status", "observedGeneration") is not None and not self.is_observed
+
+    @property
+    def data_store(self) -> str | None:
+        return self._text("spec", "dataStore")
+
+    @property
+    def data_store_identities(self) -> set[str]:
+        """Its schema and user, as asked for and as made."""
+        asked = [self._text("spec", key) for key in ("dataStoreSchema", "dataStoreUsername")]
+        made = [self._text("status", "storage", "setup", key) for key in ("schema", "user")]
+        return {name for name in (*asked, *made) if name}

@@ -10,6 +10,7 @@ from talos_tenants_policy.rules import (
     api_server_flag_allowed,
     chart_repository_allowed,
     data_store_allowed,
+    data_store_identity_allowed,
     gpu_allowed,
     secrets_provider_allowed,
     storage_class_allowed,
@@ -17,6 +18,7 @@ from talos_tenants_policy.rules import (
 
 GRANTS = [
     data_store_allowed.GRANT,
+    data_store_identity_allowed.GRANT,
     storage_class_allowed.GRANT,
     gpu_allowed.GRANT,
     chart_repository_allowed.GRANT,

@@ -17,17 +17,17 @@ from talos_tenants_policy.urls import is_within
 _INSTALLER = ("machine", "install", "image")
 
 
-def _factories(context: RuleContext) -> list[str]:
+def factories(context: RuleContext) -> list[str]:
     own = context.site.management.talos.image_factory or PUBLIC_FACTORY
     return [own, *(factory.rstrip("/") for factory in context.grants.image_factories)]
 
 
 def _refusal(context: RuleContext, source: str) -> str:
-    return f"{context.tenant} may not take images from {source}. Allowed: {listing(_factories(context))}."
+    return f"{context.tenant} may not take images from {source}. Allowed: {listing(factories(context))}."
 
 
 def _is_allowed(context: RuleContext, url: str) -> bool:
-    return is_within(url, _factories(context))
+    return is_within(url, factories(context))
 
 
 def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:

@@ -21,6 +21,13 @@ def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
                 f"{context.tenant} may not use the location {pool.backend.location}. Allowed: {allowed}."
             )
             yield (*pool.path, "backend", "location"), message
+        if pool.owns_location:
+            platforms = {name for each in context.platform.locations.values() for name in each.account_names}
+            for name in sorted(platforms.intersection(pool.location.account_names)):
+                message = (
+                    f"{name} is the platform's. Use a location of the platform, or an account of your own."
+                )
+                yield ("locations", pool.backend.location), message
 
 
 RULE = Rule("location-allowed", __doc__, on_plan=on_plan)

@@ -206,6 +206,12 @@ class Comparison:
                     continue
         return None
 
+    def _declares(self, stack: str, pool: str) -> bool:
+        try:
+            return dig(self.fleet.config(stack).settings, "nodePools", pool) is not None
+        except Refused:
+            return False
+
     def _compare_plans(
         self, change: StackChange, old: StackPlan | None, new: StackPlan | None
     ) -> list[Problem]:
@@ -221,6 +227,10 @@ class Comparison:
                 problems += changes.pool_changes(was.record, now.record)
             elif was and not was.pool.settings.moved_to:
                 problems += changes.pool_removal(was.record)
+            elif was and not self._declares(was.record.stack, name):
+                problems.append(changes.abandoned_pool(was.record))
+            elif now:
+                problems += changes.pool_creation(now.record)
             change.pools.append(compare_pool(name, was, now, secrets))
 
         if old and old.cluster and not (new and new.cluster):

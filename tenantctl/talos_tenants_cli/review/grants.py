@@ -1,85 +1,94 @@
-"""Edits to the platform file that let a tenant do more. Only what is plainly narrower is left out."""
+"""Edits to the platform file that let a tenant do more, in one line for each tenant."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
+from datetime import date
 
-from talos_tenants.spec.platform import PlatformFile
+from talos_tenants.spec.platform import PlatformFile, PolicySettings, TenantGrants
+from talos_tenants.spec.problems import listing
+from talos_tenants.spec.site import site_of
 from talos_tenants.spec.units import format_amount
-from talos_tenants.trees import Tree, TreePath, differences, dotted
+from talos_tenants.trees import dotted, walk
+from talos_tenants_cli.review.abilities import gained, new_abilities
+from talos_tenants_policy.rule import RuleContext
+from talos_tenants_policy.rules import RULES
 
-_STRICTNESS = {"disabled": 0, "advisory": 1, None: 2, "mandatory": 3}
+_STRICTNESS = {"disabled": 0, "advisory": 1, "mandatory": 2}
+_RULES_BY_THRESHOLD = {
+    "controlPlaneReplicas": "control-plane-replicas",
+    "bootTime": "boot-timers",
+    "certificateNotice": "certificate-expiry",
+    "oldestKubernetesMinor": "version-supported",
+    "oldestTalosMinor": "version-supported",
+}
+_FOR_ALL_TENANTS = ("edition", "management_clusters", "instance_types", "scheduling_classes", "locations")
 
 
-def _grants(platform: PlatformFile) -> Tree:
-    policy = platform.policy
-    return {
-        "tenants": {
-            name: {
-                **tenant.model_dump(by_alias=True, exclude={"backends"}),
-                "backends": {
-                    kind: {"granted": True, **grant.model_dump(by_alias=True)}
-                    for kind, grant in tenant.backends.items()
-                },
-            }
-            for name, tenant in platform.tenants.items()
-        },
-        "policy": {
-            "levels": dict(policy.levels),
-            "thresholds": policy.thresholds.model_dump(by_alias=True),
-            "exemptions": [
-                f"{item.rule} for {item.stack} until {item.until} ({item.reason})"
-                for item in policy.exemptions
-            ],
-        },
+def _new_tenant(grants: TenantGrants) -> str:
+    left_out = {"management_cluster", "namespace", "backends", "quota"}
+    given = {
+        **grants.model_dump(by_alias=True, exclude=left_out),
+        **{kind: grant.model_dump(by_alias=True) for kind, grant in grants.backends.items()},
     }
+    parts = [f"a new tenant in {grants.namespace} on {grants.management_cluster}"]
+    parts.append(f"backends {listing(grants.backends)}")
+    for path, value in walk(given):
+        if value is True:
+            parts.append(dotted(path))
+        elif isinstance(value, list) and value:
+            parts.append(f"{dotted(path)} {listing(value)}")
+    limits = grants.quota.model_dump(exclude_none=True)
+    quota = ", ".join(f"{format_amount(key, limit)} {key}" for key, limit in limits.items())
+    return "; ".join([*parts, f"quota {quota}" if quota else "no quota"])
 
 
-def _as_sets(tree: Any) -> Any:
-    if isinstance(tree, dict):
-        return {key: _as_sets(value) for key, value in tree.items()}
-    return frozenset(tree) if isinstance(tree, list) else tree
+def _exemptions(old: PolicySettings, new: PolicySettings) -> Iterator[tuple[str, str]]:
+    """Each new or longer one, with its stack."""
+    for item in new.exemptions:
+        if not any(
+            (e.rule, e.stack) == (item.rule, item.stack) and e.until >= item.until for e in old.exemptions
+        ):
+            yield item.stack, f"{item.stack} is exempt from {item.rule} until {item.until} ({item.reason})"
 
 
-def _widening(path: TreePath, old: Any, new: Any) -> str | None:
-    if isinstance(old, frozenset) or isinstance(new, frozenset):
-        if path[-2:] == ("scheduling", "allowed") and old and new == frozenset():
-            return "is emptied, so no class is required"
-        return (
-            f"gains {', '.join(sorted(added))}"
-            if (added := (new or frozenset()) - (old or frozenset()))
-            else None
-        )
-    if path[:2] == ("policy", "levels"):
-        return f"is lowered to {new or 'its default'}" if _STRICTNESS[new] < _STRICTNESS[old] else None
-    if "quota" in path[2:]:
-        show = partial(format_amount, str(path[-1]))
-        if old is not None and (new is None or new > old):
-            return f"goes from {show(old)} to {'no limit' if new is None else show(new)}"
-        return None
-    return None if new is None or new is False else "is granted" if new is True else f"becomes {new}"
+def _for_everyone(old: PlatformFile, new: PlatformFile) -> Iterator[str]:
+    before, after = (
+        {rule.name: side.policy.levels.get(rule.name, rule.level) for rule in RULES} for side in (old, new)
+    )
+    for name, level in after.items():
+        if _STRICTNESS[level] < _STRICTNESS[before[name]]:
+            yield f"policy.levels.{name} is lowered to {level}"
+    thresholds = old.policy.thresholds.by_key()
+    for key, now in new.policy.thresholds.by_key().items():
+        was = thresholds[key]
+        if (
+            was != now
+            and after[_RULES_BY_THRESHOLD[key]] == "mandatory"
+            and (None in (was, now) or now < was)
+        ):
+            yield f"policy.thresholds.{key} becomes {'its default' if now is None else now}"
+    if not old.takes_any_platform_stack:
+        if new.takes_any_platform_stack:
+            yield "any stack may deploy the platform"
+        elif names := gained(old.platform_stacks or [], new.platform_stacks or []):
+            yield f"platformStacks gains {listing(names)}"
+
+
+def _context(platform: PlatformFile, tenant: str) -> RuleContext:
+    return RuleContext(platform, tenant, site_of(platform, tenant, stack=""), date.min)
 
 
 def widened_grants(old: PlatformFile, new: PlatformFile) -> Iterator[str]:
-    for path, was, now in differences(_as_sets(_grants(old)), _as_sets(_grants(new))):
-        removed = path[0] == "tenants" and path[1] not in new.tenants
-        if not removed and (text := _widening(path, was, now)):
-            yield f"{dotted(path).removesuffix('.granted')} {text}"
-    # A grant names these, so redefining one changes what it gives.
-    named = {
-        "scheduling_classes": "scheduling class",
-        "instance_types": "instance type",
-        "locations": "location",
-    }
-    for key, noun in named.items():
-        before, after = getattr(old, key), getattr(new, key)
-        for name in sorted(before.keys() & after.keys()):
-            if before[name] != after[name]:
-                yield f"the {noun} {name} is redefined"
-    for name, cluster in new.management_clusters.items():
-        previous = old.management_clusters.get(name)
-        if previous and previous.talos.image_factory != cluster.talos.image_factory:
-            yield (
-                f"managementClusters.{name}.talos.imageFactory becomes "
-                f"{cluster.talos.image_factory or 'the public one'}"
-            )
+    by_tenant: dict[str, list[str]] = {}
+    rest_is_the_same = all(getattr(old, key) == getattr(new, key) for key in _FOR_ALL_TENANTS)
+    for name, grants in new.tenants.items():
+        if name not in old.tenants:
+            by_tenant[name] = [_new_tenant(grants)]
+        elif not (rest_is_the_same and grants == old.tenants[name]):
+            by_tenant[name] = list(new_abilities(_context(old, name), _context(new, name)))
+    general = list(_for_everyone(old, new))
+    for stack, text in _exemptions(old.policy, new.policy):
+        owners = new.tenants_of(stack)
+        (by_tenant.setdefault(owners[0], []) if owners else general).append(text)
+    if general:
+        yield f"everyone: {'; '.join(general)}"
+    yield from (f"{name}: {'; '.join(parts)}" for name, parts in sorted(by_tenant.items()) if parts)

@@ -18,7 +18,7 @@ from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, 
 from talos_tenants.manifests.workloads import from_secret
 from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
-from talos_tenants.spec.fields import REQUIRED, CloudName, Token, setting
+from talos_tenants.spec.fields import REQUIRED, CloudName, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.reach import OWN
 from talos_tenants.spec.units import format_bytes
@@ -38,6 +38,10 @@ class AwsLocation(Location):
     type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An AWS account and region.", NEW_POOL, OWN)
     subnet_ids: list[CloudName] = setting(REQUIRED, "The nodes' subnets.", NEW_MACHINES, OWN, min_length=1)
     security_group_ids: list[CloudName] = setting(list, "Their security groups.", NEW_MACHINES, OWN)
+
+    @property
+    def account_names(self) -> list[str]:
+        return [f"the AWS resource {name.lower()}" for name in (*self.subnet_ids, *self.security_group_ids)]
 
 
 AwsPool = Pool[AwsSettings]

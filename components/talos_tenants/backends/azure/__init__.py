@@ -18,7 +18,7 @@ from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, 
 from talos_tenants.encoding import b64
 from talos_tenants.manifests.workloads import from_secret
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
-from talos_tenants.spec.fields import REQUIRED, CloudPath, Token, matching, setting
+from talos_tenants.spec.fields import REQUIRED, CloudPath, matching, setting
 from talos_tenants.spec.reach import OWN
 from talos_tenants.spec.units import format_bytes
 from talos_tenants.trees import Tree
@@ -45,6 +45,14 @@ class AzureLocation(Location):
     @property
     def subscription(self) -> str:
         return self.subnet_id.split("/")[2]
+
+    @property
+    def account_names(self) -> list[str]:
+        group = f"{self.subscription}/{self.resource_group}"
+        return [
+            f"the Azure resource group {group.lower()}",
+            f"the Azure subnet {self.subnet_id.lower().rstrip('/')}",
+        ]
 
 
 AzurePool = Pool[AzureSettings]

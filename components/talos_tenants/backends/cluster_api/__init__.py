@@ -1,6 +1,7 @@
 """The base of every backend whose machines Cluster API makes and rolls."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -17,10 +18,11 @@ from talos_tenants.backends.node_inputs import NodeInputs
 from talos_tenants.backends.pool import WHOLE_POOL, Configs, Pool
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.deferred import Computed, DeferredText, fill
-from talos_tenants.manifests.objects import CLUSTER, Object
+from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, CLUSTER, Object
 from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import BackendSettings
+from talos_tenants.spec.site import Site
 from talos_tenants.talos.reservations import allocatable
 from talos_tenants.trees import Tree, TreePath, dig
 from talos_tenants.views.cluster_api import MachineGroupView
@@ -127,6 +129,26 @@ class ClusterApiBackend(Backend[S]):
         kinds = {backend.template_kind for backend in backends if isinstance(backend, ClusterApiBackend)}
         first, _ = pools[0]
         return stack_autoscaler(first.site, first.cluster, sorted(kinds))
+
+    def template_share(self, site: Site, template: Tree) -> dict[str, int]:
+        """As `machine_share`, from a live machine template."""
+        return {"nodes": 1}
+
+    def deployed_machine_share(self, namespace: NamespaceReader, record: PoolRecord) -> dict[str, int]:
+        name = f"{record.cluster}-{record.name}"
+        every_set = map(MachineGroupView, namespace.items("MachineSet"))
+        sets = sorted(
+            (s for s in every_set if s.labels.get(CAPI_DEPLOYMENT) == name), key=lambda s: s.created
+        )
+        deployments = map(MachineGroupView, namespace.items("MachineDeployment"))
+        # A paused deployment scales the sets that have machines, or else its newest.
+        groups = [*(d for d in deployments if d.name == name), *([s for s in sets if s.wanted] or sets[-1:])]
+        used = {template for group in groups for template in group.templates}
+        largest = Counter(nodes=1)
+        for template in namespace.items(self.template_kind):
+            if (self.template_kind[1], ObjectView(template).name) in used:
+                largest |= Counter(self.template_share(namespace.site, template))
+        return largest
 
     def machine_change(self, path: TreePath, new: Any) -> str | None:
         if path[0] != ADOPTED_TEMPLATES:

@@ -1,5 +1,6 @@
 """Google Cloud, as an instance template and a zonal managed instance group."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, cast
 
@@ -17,7 +18,7 @@ from talos_tenants.backends.cloud import (
 from talos_tenants.backends.contract import WHOLE_POOL, CloudResource, Configs, Machines, Pool, Ref
 from talos_tenants.manifests import sources
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
-from talos_tenants.spec.fields import REQUIRED, CloudName, CloudPath, Token, matching, setting
+from talos_tenants.spec.fields import REQUIRED, CloudName, CloudPath, matching, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.reach import OWN
 from talos_tenants.talos import versions
@@ -43,6 +44,14 @@ class GcpLocation(Location):
     public_addresses: bool = setting(
         True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES, OWN
     )
+
+    @property
+    def account_names(self) -> list[str]:
+        # A subnetwork may be that of another project, which shares its network.
+        host = re.search(r"projects/([^/]+)/", self.subnetwork)
+        project = host[1] if host else self.project
+        subnetwork = f"{project}/{self.region}/{self.subnetwork.rpartition('/')[2]}"
+        return [f"the Google Cloud project {self.project}", f"the Google Cloud subnetwork {subnetwork}"]
 
 
 GcpPool = Pool[GcpSettings]

@@ -21,7 +21,7 @@ from talos_tenants.deferred import Computed
 from talos_tenants.manifests.workloads import from_secret
 from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
-from talos_tenants.spec.fields import REQUIRED, CloudTitle, Text, setting
+from talos_tenants.spec.fields import REQUIRED, CloudTitle, setting
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.reach import OWN
 from talos_tenants.talos import versions

@@ -6,7 +6,7 @@ from typing import Any
 
 from talos_tenants.backends.cluster_api import ClusterApiBackend, Machine
 from talos_tenants.backends.contract import WHOLE_POOL, Configs
-from talos_tenants.backends.kubevirt import gpus, instance_types
+from talos_tenants.backends.kubevirt import footprint, gpus, instance_types
 from talos_tenants.backends.kubevirt.doctor import INSTANCE_TYPE, instance_type_diagnoses
 from talos_tenants.backends.kubevirt.node_name import node_name_problems
 from talos_tenants.backends.kubevirt.settings import KubevirtSettings
@@ -18,10 +18,11 @@ from talos_tenants.manifests.placement import class_problems, place
 from talos_tenants.spec.backend import Grant
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants.spec.problems import Problem, suggestion
+from talos_tenants.spec.site import Site
 from talos_tenants.spec.units import format_bytes
 from talos_tenants.talos.identity import SERVICE_ADDRESS
 from talos_tenants.talos.reservations import Capacity
-from talos_tenants.trees import Tree, TreePath, walk
+from talos_tenants.trees import Tree, TreePath, dig, walk
 from talos_tenants.views.objects import Kind, NamespaceReader, ObjectView
 from talos_tenants.views.reports import Diagnosis
 
@@ -81,6 +82,17 @@ class Kubevirt(ClusterApiBackend[KubevirtSettings]):
         cpu, memory = (backend.resources.cpu, backend.resources.memory) if backend.resources else typed
         disk = backend.disk_size + sum(disk.size for disk in backend.extra_disks.values())
         return Capacity(cpu, memory, disk, sum(gpu.count for gpu in backend.gpus))
+
+    def machine_share(self, pool: VmPool) -> dict[str, int]:
+        share, pod = super().machine_share(pool), pool.backend.pod_cpu
+        # A limit with no request is the request too.
+        return share | {"cpu": max(share["cpu"], pod.request or pod.limit or 0)}
+
+    def template_share(self, site: Site, template: Tree) -> dict[str, int]:
+        return footprint.vm_usage(site, dig(template, *footprint.IN_TEMPLATE, default={}))
+
+    def template_excess(self, site: Site, judged: Tree, live: Tree) -> Iterator[str]:
+        return footprint.excess(site, judged, live)
 
     def config_layers(self, pool: VmPool) -> dict[str, Tree]:
         management = pool.site.management

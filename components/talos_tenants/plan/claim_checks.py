@@ -1,0 +1,40 @@
+"""What a stack claims as its own, and the platform file or a sibling's shows to be another's."""
+
+from collections.abc import Iterator
+
+from talos_tenants.plan.data_store import identity_problems
+from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.stack import StackPlan
+from talos_tenants.spec.problems import Code, Problem, Refused, listing
+from talos_tenants.trees import dig
+
+
+def _cluster_of(fleet: Fleet, stack: str) -> str | None:
+    """None while its file is missing or cannot be read."""
+    try:
+        settings = fleet.config(stack).settings
+    except Refused:
+        return None
+    return str(dig(settings, "clusterRef", "name") or dig(settings, "cluster", "name", default=stack))
+
+
+def _heir_problems(fleet: Fleet, tenant: str, plan: StackPlan) -> Iterator[Problem]:
+    for planned in plan.pools.values():
+        pool, heir = planned.pool, planned.pool.settings.moved_to
+        if heir is None:
+            continue
+        if heir == plan.site.stack:
+            yield pool.problem("movedTo", "names this stack. Remove it.")
+        elif fleet.platform.tenants_of(heir) != [tenant]:
+            stacks = listing(fleet.platform.tenants[tenant].stacks)
+            message = f"{heir} is no stack of {tenant} ({stacks}). Name one that has the same cluster."
+            yield pool.problem("movedTo", message, Code.NOT_THE_OWNER)
+        elif _cluster_of(fleet, heir) not in (None, plan.record.name):
+            message = f"{heir} has another cluster. Name a stack that owns or joins {plan.record.name}."
+            yield pool.problem("movedTo", message, Code.NOT_THE_OWNER)
+
+
+def claim_problems(fleet: Fleet, plan: StackPlan) -> list[Problem]:
+    """No level or exemption lifts these, and `up` refuses them with no policy pack too."""
+    tenant = fleet.tenant(plan.site.stack)
+    return [*identity_problems(fleet.platform, tenant, plan), *_heir_problems(fleet, tenant, plan)]
