@@ -17,6 +17,7 @@ from talos_tenants_policy.claims import claims_of
 from talos_tenants_policy.ledger import Ledger
 from talos_tenants_policy.rule import Rule, RuleContext, Violation
 from talos_tenants_policy.rules import RULES
+from talos_tenants.plan.platform_checks import platform_stack_problems
 
 
 def today() -> date:
@@ -115,7 +116,8 @@ class Checker:
             if self.fleet.is_platform_stack(stack):
                 self.ledger.record(stack, None)
                 plan_platform(self.fleet.platform, stack, self.fleet.config(stack))
-                return None, self.fleet.locate(stack, self.copies.problems(stack))
+                unlisted = platform_stack_problems(self.fleet.platform, stack, self.fleet.config(stack))
+                return None, self.fleet.locate(stack, [*unlisted, *self.copies.problems(stack)])
             plan = self.fleet.plan(stack)
         except Refused as refused:
             self.ledger.record(stack, None)

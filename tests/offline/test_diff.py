@@ -187,7 +187,7 @@ def test_a_platform_edit_reaches_exactly_its_stacks_and_widened_grants_lead(file
     }
     lead = markdown(files).partition("| Stack |")[0]
     for words in (
-        "3 grants widened",
+        "grants are widened",
         "allowed gains dedicated",
         "nodes goes from 50 to 60",
         "lowered to disabled",

@@ -13,8 +13,8 @@ from support.settings.inputs import INPUTS, changed
 from support.settings.observe import Folder
 from talos_tenants.spec.effects import Effect, caveat_of, effect_of
 from talos_tenants.spec.problems import Refused
+from support.settings.case import TABLES, Case, folder_maker
 
-TABLES = "tests/support/settings/changes.py"
 WITH_CAVEAT = [path for path, field in FIELDS.items() if caveat_of(field.info)]
 # A pin belongs to an adopted cluster, and so to one profile.
 OF_ANY_POOL = [
@@ -31,44 +31,7 @@ NOT_ROLLED = {
 
 @pytest.fixture(scope="module")
 def folder_of(tmp_path_factory):
-    """Neighbouring cases share their starting point, which is then planned once."""
-    root, numbers = tmp_path_factory.mktemp("settings"), count()
-    written = lru_cache(16)(lambda text: Folder(root / str(next(numbers)), json.loads(text)))
-    return lambda tree: written(json.dumps(tree))
-
-
-class Case:
-    """One field, changed in one place of one input."""
-
-    def __init__(self, field, change, folder_of, edits=None):
-        self.change, self.folder_of = change, folder_of
-        self.tree, self.keys, old = self._start(field, change)
-        self.tree = changed(self.tree, edits or {})
-        self.before = folder_of(self.tree)
-        new = another(old, field.info.annotation) if change.to is DERIVED else change.to
-        if new == old:
-            pytest.fail(f"{field.path} is {new} already. Choose another value in {TABLES}.")
-        self.after = self.at(new)
-
-    @staticmethod
-    def _start(field, change):
-        key = field.steps[-1]
-        for name in [change.on] if change.on else INPUTS:
-            tree = changed(INPUTS[name], change.given)
-            places = [(keys, node) for keys, node in field.places(tree) if change.entry in (None, *keys)]
-            for keys, node in places:
-                if key in node:
-                    return tree, (*keys, key), node[key]
-            if places and change.on and change.to is not DERIVED:
-                return tree, (*places[0][0], key), None
-        pytest.fail(
-            f"no input sets {field.path}. Set it in a part of tests/fixtures/golden/stacks that INPUTS in "
-            "tests/support/settings/inputs.py takes, "
-            f'or add `"{field.path}": Change(VALUE, on=INPUT)` to {TABLES}.'
-        )
-
-    def at(self, value):
-        return self.folder_of(changed(changed(self.tree, self.change.also), {self.keys: value}))
+    return folder_maker(tmp_path_factory)
 
 
 @dataclass(frozen=True)

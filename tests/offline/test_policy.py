@@ -28,7 +28,7 @@ def test_each_refused_example_is_refused_by_the_rule_on_its_first_line():
 
 @pytest.mark.parametrize(
     ("quota", "at_the_limit"),
-    [("nodes", 3), ("cpu", "10000m"), ("memory", "17920Mi"), ("disk", "60Gi"), ("clusters", 1)],
+    [("nodes", 3), ("cpu", "10000m"), ("memory", "17920Mi"), ("disk", "68Gi"), ("clusters", 1)],
 )
 def test_quota_counts_surge_and_the_control_plane_over_every_stack(files, quota, at_the_limit):
     files.edit_platform({f"tenants.acme.quota.{quota}": at_the_limit})

@@ -304,11 +304,11 @@ RULES = {
             {},
             over_quota("17920Mi", "memory", "17919Mi", "1Mi"),
         ),
-        "disk at the limit passes": ({f"{ACME}.quota.disk": "60Gi"}, {}, []),
+        "disk at the limit, with the image, passes": ({f"{ACME}.quota.disk": "68Gi"}, {}, []),
         "extra disks count": (
-            {f"{ACME}.quota.disk": "60Gi"},
+            {f"{ACME}.quota.disk": "68Gi"},
             {f"{BACKEND}.extraDisks.data.size": "1Gi"},
-            over_quota("63Gi", "disk", "60Gi", "3Gi"),
+            over_quota("71Gi", "disk", "68Gi", "3Gi"),
         ),
         "GPUs at the limit pass": ({f"{ACME}.quota.gpus": 6}, GPUS, []),
         "a GPU too many is refused": ({f"{ACME}.quota.gpus": 5}, GPUS, over_quota(6, "gpus", 5, 1)),
@@ -595,8 +595,8 @@ def test_beside_another_stack(files, second, rule, expected):
 
 
 @pytest.mark.parametrize("rule", ["not-the-owner", "tenant-quota"])
-def test_a_pool_that_was_handed_over_is_claimed_only_by_its_new_stack(files, rule):
-    files.edit_platform({f"{ACME}.quota.nodes": 2})
+def test_a_pool_that_was_handed_over_is_claimed_and_counted_once(files, rule):
+    files.edit_platform({f"{ACME}.quota.nodes": 3})
     files.write("acme-a", SMALL, {f"{POOL}.movedTo": "acme-b"})
     files.write("acme-b", joining(general=JOINING["batch"]))
     assert said(checked(files, "acme-b"), rule) == []

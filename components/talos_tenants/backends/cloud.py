@@ -19,7 +19,7 @@ from talos_tenants.manifests.workloads import KUBECONFIG_KEY, mount, secret_volu
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Arch, BackendSettings, Image
 from talos_tenants.spec.fields import REQUIRED, Bytes, CloudName, Name, setting
 from talos_tenants.spec.problems import Problem, refuse
-from talos_tenants.spec.reach import OWN
+from talos_tenants.spec.reach import CAPACITY, OWN, shared
 from talos_tenants.spec.units import GI, format_seconds
 from talos_tenants.trees import Tree, compact, deep_merge, dig
 from talos_tenants.yaml_text import dump_all
@@ -29,15 +29,27 @@ SECRETS_ALLOWANCE = 3000
 
 
 class CloudSettings(BackendSettings):
-    location: Name = setting(REQUIRED, "One of the platform's or of this stack's.", NEW_POOL, OWN)
-    instance_type: CloudName = setting(REQUIRED, "The cloud's name for the machine size.", NEW_MACHINES, OWN)
+    location: Name = setting(
+        REQUIRED,
+        "One of the platform's or of this stack's.",
+        NEW_POOL,
+        shared("the platform's cloud accounts", "location-allowed"),
+    )
+    instance_type: CloudName = setting(
+        REQUIRED,
+        "The cloud's name for the machine size.",
+        NEW_MACHINES,
+        shared(
+            "the platform's bill and an autoscaler's arguments", "instance-type-allowed", "invalid-setting"
+        ),
+    )
     arch: Arch = setting("amd64", "That size's architecture.", NEW_MACHINES, OWN)
 
 
 class SizedDiskSettings(CloudSettings):
     """For a cloud where the disk does not come with the instance type."""
 
-    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, OWN, ge=10 * GI)
+    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, CAPACITY, ge=10 * GI)
 
     @property
     def disk_gib(self) -> int:

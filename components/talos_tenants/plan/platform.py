@@ -11,6 +11,8 @@ from talos_tenants.spec.problems import Problem, Refused, suggestion
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig
 from talos_tenants.talos.schematic import Schematic
+from talos_tenants.plan.platform_checks import platform_stack_problems
+from talos_tenants.spec.problems import blocking
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ def plan_platform(platform: PlatformFile, stack: str, config: StackConfig) -> Pl
             f"{stack} is a stack of the tenant {owners[0]}, which may not deploy the platform. Rename it."
         )
         problems.append(Problem(("managementCluster",), message))
+    problems += blocking(platform_stack_problems(platform, stack, config))
     if problems:
         raise Refused(problems)
 

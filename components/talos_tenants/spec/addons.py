@@ -16,7 +16,7 @@ from talos_tenants.spec.fields import (
     Unordered,
     setting,
 )
-from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.reach import OWN, PARTS, PUBLIC_NAMES, STORAGE, shared
 
 _HOSTS_PER_ROUTE = 16
 
@@ -28,11 +28,26 @@ class Addon(Model):
     )
 
 
+class Csi(Addon):
+    values: dict[str, Any] = setting(
+        dict, "Helm values, merged over ours. They take `fromSecret`.", IN_PLACE, STORAGE
+    )
+
+
+class CloudController(Addon):
+    values: dict[str, Any] = setting(
+        dict,
+        "Its cloud config, merged over ours.",
+        IN_PLACE,
+        shared("a controller on the management cluster", "invalid-setting"),
+    )
+
+
 class IngressNginx(Addon):
     expose: Literal["proxied", "loadBalancer"] = setting(
         "proxied", "Through the management cluster's ingress, or by a LoadBalancer Service.", IN_PLACE, OWN
     )
-    hosts: list[HostPattern] = setting(list, "The hosts to proxy.", IN_PLACE, OWN)
+    hosts: list[HostPattern] = setting(list, "The hosts to proxy.", IN_PLACE, PUBLIC_NAMES)
 
 
 class GatewayApi(Addon):
@@ -42,7 +57,9 @@ class GatewayApi(Addon):
         IN_PLACE,
         OWN,
     )
-    hosts: Annotated[list[HostPattern], Unordered] = setting(list, "The hosts to proxy.", IN_PLACE, OWN)
+    hosts: Annotated[list[HostPattern], Unordered] = setting(
+        list, "The hosts to proxy.", IN_PLACE, PUBLIC_NAMES
+    )
     pool: Name | None = setting(
         None, "The pool that takes proxied traffic. Every VM when omitted.", IN_PLACE, OWN
     )
@@ -63,8 +80,15 @@ class GatewayApi(Addon):
 
 
 class Chart(Addon):
-    repository: BaseUrl = setting(REQUIRED, "An https:// or oci:// chart repository.", IN_PLACE, OWN)
-    chart: RepositoryPath = setting(REQUIRED, "The chart's name there.", IN_PLACE, OWN)
+    repository: BaseUrl = setting(
+        REQUIRED,
+        "An https:// or oci:// chart repository.",
+        IN_PLACE,
+        shared("the management cluster's Flux", "chart-repository-allowed"),
+    )
+    chart: RepositoryPath = setting(
+        REQUIRED, "The chart's name there.", IN_PLACE, shared("the repository's host", "invalid-setting")
+    )
     version: Text = setting(REQUIRED, "The chart's version.", IN_PLACE, OWN)
     namespace: Name | None = setting(None, "In the tenant cluster. The key when omitted.", IN_PLACE, OWN)
     depends_on: list[Text] = setting(list, "Add-ons or charts to install first, by key.", IN_PLACE, OWN)
@@ -79,8 +103,10 @@ class Addons(Model):
     coredns: Addon = _addon("Cluster DNS. On by default.")
     metrics_server: Addon = _addon("Resource metrics. On by default.")
     snapshot_crds: Addon = _addon("The volume snapshot API. On by default.")
-    csi: Addon = _addon("Volumes from the management cluster's storage. On by default.")
-    cloud_controller: Addon = _addon("LoadBalancer Services; `values` go to its cloud config. On by default.")
+    csi: Csi = setting(Csi, "Volumes from the management cluster's storage. On by default.", IN_PLACE, PARTS)
+    cloud_controller: CloudController = setting(
+        CloudController, "LoadBalancer Services. On by default.", IN_PLACE, PARTS
+    )
     cert_manager: Addon = _addon("cert-manager.")
     gateway_api: GatewayApi = setting(GatewayApi, "The Gateway API, served by Cilium.", IN_PLACE, PARTS)
     ingress_nginx: IngressNginx = setting(

@@ -22,8 +22,9 @@ from talos_tenants.spec.fields import (
     setting,
 )
 from talos_tenants.spec.problems import suggestion
-from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.reach import CAPACITY, OWN, PARTS, PLACEMENT, shared
 from talos_tenants.spec.units import GI, MI
+from talos_tenants.trees import walk
 
 _MILLICORES_BY_SIZE = {
     "nano": 250,
@@ -89,27 +90,40 @@ Flag = Annotated[
 
 
 class Limits(Model):
-    cpu: Millicores | None = setting(None, "Overrides the preset's CPU.", RESTARTS, OWN, gt=0)
-    memory: Bytes | None = setting(None, "Overrides the preset's memory.", RESTARTS, OWN, gt=0)
+    cpu: Millicores | None = setting(None, "Overrides the preset's CPU.", RESTARTS, CAPACITY, gt=0)
+    memory: Bytes | None = setting(None, "Overrides the preset's memory.", RESTARTS, CAPACITY, gt=0)
 
 
 class Component(Model):
     preset: Annotated[str, AfterValidator(_known_preset)] | None = setting(
-        None, "`c1.medium` for the API server and `t1.micro` for the rest when omitted.", RESTARTS, OWN
+        None, "`c1.medium` for the API server and `t1.micro` for the rest when omitted.", RESTARTS, CAPACITY
     )
     resources: Limits = setting(
         Limits, "Limits. Requests follow from the overcommit ratios.", RESTARTS, PARTS
     )
-    extra_args: list[Flag] = setting(list, "Further flags.", RESTARTS, OWN)
+    extra_args: list[Flag] = setting(
+        list,
+        "Further flags.",
+        RESTARTS,
+        shared("a process on the management cluster", "api-server-flag-allowed", "invalid-setting"),
+    )
 
 
 class ExtraVolume(Model):
     name: Name = setting(REQUIRED, "Unique among the volumes.", RESTARTS, OWN)
     mount_path: Annotated[str, matching(r"(/[-\w][-\w.]*)+", "an absolute path")] = setting(
-        REQUIRED, "Mounted read-only in the API server.", RESTARTS, OWN
+        REQUIRED,
+        "Mounted read-only in the API server.",
+        RESTARTS,
+        shared("a container on the management cluster", "invalid-setting"),
     )
     config_map: ObjectName | None = setting(None, "A ConfigMap in the tenant's namespace.", RESTARTS, OWN)
-    secret: ObjectName | None = setting(None, "A Secret whose name starts with `<cluster>.`.", RESTARTS, OWN)
+    secret: ObjectName | None = setting(
+        None,
+        "A Secret whose name starts with `<cluster>.`.",
+        RESTARTS,
+        shared("the namespace's Secrets", "invalid-setting"),
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -126,8 +140,8 @@ class ApiServer(Component):
 
 
 class ControlPlane(Model):
-    replicas: Count = setting(2, "Control-plane pods.", IN_PLACE, OWN, ge=1, le=15)
-    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", RESTARTS, OWN)
+    replicas: Count = setting(2, "Control-plane pods.", IN_PLACE, CAPACITY, ge=1, le=15)
+    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", RESTARTS, PLACEMENT)
     api_server: ApiServer = setting(ApiServer, "kube-apiserver.", NESTED, PARTS)
     controller_manager: Component = setting(Component, "kube-controller-manager.", NESTED, PARTS)
     scheduler: Component = setting(Component, "kube-scheduler.", NESTED, PARTS)
@@ -148,16 +162,22 @@ class Access(Model):
         return self
 
 
+_DIALLED_BY_THE_API_SERVER = (("issuer", "url"), ("issuer", "discoveryURL"))
+_ISSUER = shared("the management cluster's network, for discovery over https", "invalid-setting")
+
+
 class Oidc(Model):
-    issuer_url: Url | None = setting(None, "Your own issuer, over https.", RESTARTS, OWN)
+    issuer_url: Url | None = setting(None, "Your own issuer, over https.", RESTARTS, _ISSUER)
     client_id: Text | None = setting(None, "The audience of its tokens.", RESTARTS, OWN)
     certificate_authority: str | None = setting(None, "PEM, for an issuer with a private CA.", RESTARTS, OWN)
     username_claim: Text = setting("email", "The claim that names a user.", RESTARTS, OWN)
     groups_claim: Text = setting("groups", "The claim that lists groups.", RESTARTS, OWN)
     config: dict[str, Any] | None = setting(
-        None, "A whole AuthenticationConfiguration instead.", RESTARTS, OWN
+        None, "A whole AuthenticationConfiguration instead.", RESTARTS, _ISSUER
     )
-    keycloak: bool = setting(False, "Cozystack's Keycloak instead.", RESTARTS, OWN)
+    keycloak: bool = setting(
+        False, "Cozystack's Keycloak instead.", RESTARTS, shared("the platform's Keycloak", "name-unshared")
+    )
     access: list[Access] = setting(list, "Who has which role. Removing an entry revokes it.", IN_PLACE, PARTS)
 
     @model_validator(mode="after")
@@ -168,6 +188,9 @@ class Oidc(Model):
             raise ValueError("an issuer needs an https:// issuerUrl and a clientId. Set both.")
         if self.config and not isinstance(self.config.get("jwt"), list):
             raise ValueError("config has no `jwt` list. Give a whole AuthenticationConfiguration.")
+        dialled = (url for path, url in walk(self.config) if path[-2:] in _DIALLED_BY_THE_API_SERVER and url)
+        if not all(isinstance(url, str) and url.lower().startswith("https://") for url in dialled):
+            raise ValueError("an issuer in config is not reached over https://. Correct its url.")
         return self
 
 

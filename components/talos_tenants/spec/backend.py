@@ -19,7 +19,7 @@ from talos_tenants.spec.fields import (
     Version,
     setting,
 )
-from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.reach import AUTOSCALER, OWN, PARTS, shared
 from talos_tenants.spec.talos import Extension
 
 Arch = Literal["amd64", "arm64"]
@@ -44,7 +44,7 @@ class Grant(Model):
 
 class Image(Model):
     talos_version: Version = setting(REQUIRED, "The release that the image holds.", NEW_MACHINES, OWN)
-    id: CloudPath = setting(REQUIRED, "The cloud's id for the imported image.", NEW_MACHINES, OWN)
+    id: CloudPath = setting(REQUIRED, "The cloud's id for the imported image.", NEW_MACHINES, AUTOSCALER)
     arch: Arch = setting("amd64", "Its architecture.", NEW_MACHINES, OWN)
     extensions: Annotated[list[Extension], Unordered] = setting(list, "Its extensions.", NEW_MACHINES, OWN)
     kernel_args: list[Text] = setting(list, "Its extra kernel arguments.", NEW_MACHINES, OWN)
@@ -53,13 +53,16 @@ class Image(Model):
 class Credentials(Model):
     secret_name: ObjectName = setting(REQUIRED, "The Secret that the autoscaler reads.", IN_PLACE, OWN)
     namespace: Name | None = setting(
-        None, "Required for a platform location; a tenant's is its own.", IN_PLACE, OWN
+        None,
+        "Required for a platform location; a tenant's is its own.",
+        IN_PLACE,
+        shared("other namespaces' Secrets", "tenant-namespace"),
     )
 
 
 class Location(Model):
     type: str
-    region: CloudTitle = setting(REQUIRED, "The cloud's region.", NEW_POOL, OWN)
+    region: CloudTitle = setting(REQUIRED, "The cloud's region.", NEW_POOL, AUTOSCALER)
     images: list[Image] = setting(list, "The Talos images imported there.", NEW_MACHINES, PARTS)
     credentials: Credentials = setting(REQUIRED, "The account's credentials.", IN_PLACE, PARTS)
     node_cidr: Cidr | None = setting(None, "The range of the nodes' own addresses.", NEW_MACHINES, OWN)

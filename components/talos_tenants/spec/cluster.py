@@ -31,10 +31,13 @@ from talos_tenants.spec.fields import (
     setting,
 )
 from talos_tenants.spec.pki import PkiSettings
-from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.reach import OWN, PARTS, PUBLIC_NAMES, STORAGE, shared
 from talos_tenants.spec.talos import TalosSettings
 
 _REACHES_EXTERNAL = Caveat(Effect.NEW_MACHINES, "It also changes the config of external pools.")
+
+
+_DATA = shared("the datastore's contents", "not-the-owner", "data-store-identity-allowed", "name-unshared")
 
 
 class Network(Model):
@@ -57,16 +60,24 @@ class Network(Model):
 
 class Endpoint(Model):
     type: Literal["clusterIP", "gateway", "ingress", "loadBalancer"] = setting(
-        "clusterIP", "How the API is reached. Only `loadBalancer` serves external pools.", IN_PLACE, OWN
+        "clusterIP",
+        "How the API is reached. Only `loadBalancer` serves external pools.",
+        IN_PLACE,
+        PUBLIC_NAMES,
     )
-    host: Host | None = setting(None, "The public name.", RESTARTS, OWN, caveat=_REACHES_EXTERNAL)
+    host: Host | None = setting(None, "The public name.", RESTARTS, PUBLIC_NAMES, caveat=_REACHES_EXTERNAL)
     address: Address | None = setting(
-        None, "The load balancer's IP.", RESTARTS, OWN, caveat=_REACHES_EXTERNAL
+        None, "The load balancer's IP.", RESTARTS, PUBLIC_NAMES, caveat=_REACHES_EXTERNAL
     )
     extra_names: Annotated[list[Host], Unordered] = setting(
         list, "More names or addresses for the certificates.", RESTARTS, OWN
     )
-    annotations: dict[LabelKey, Text] = setting(dict, "For the load balancer's Service.", IN_PLACE, OWN)
+    annotations: dict[LabelKey, Text] = setting(
+        dict,
+        "For the load balancer's Service.",
+        IN_PLACE,
+        shared("the management cluster's controllers", "endpoint-allowed", "annotation-allowed"),
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -94,10 +105,10 @@ class Adopted(Model):
         REQUIRED, "A note of the Helm release that made the cluster.", IN_PLACE, OWN
     )
     data_store_schema: DataStoreIdentity | None = setting(
-        None, "Only where the release had set one.", REFUSED, OWN
+        None, "Only where the release had set one.", REFUSED, _DATA
     )
     data_store_username: DataStoreIdentity | None = setting(
-        None, "Only where the release had set one.", REFUSED, OWN
+        None, "Only where the release had set one.", REFUSED, _DATA
     )
     certificate_names: list[Text] = setting(list, "The API server's names at adoption.", RESTARTS, OWN)
 
@@ -110,7 +121,12 @@ class ClusterSettings(Model):
         OWN,
         caveat=Caveat(ROLLS, "It rolls the pools whose defaults differ, and `diff` says which."),
     )
-    name: Name | None = setting(None, "The stack's name when omitted.", REFUSED, OWN)
+    name: Name | None = setting(
+        None,
+        "The stack's name when omitted.",
+        REFUSED,
+        shared("the names of objects, Keycloak clients and cloud groups", "not-the-owner", "name-unshared"),
+    )
     channel: Name | None = setting(None, "Follow the versions of a platform channel.", ROLLS, OWN)
     kubernetes_version: Version | None = setting(
         None,
@@ -120,9 +136,14 @@ class ClusterSettings(Model):
     )
     talos: TalosSettings = setting(TalosSettings, "Under every pool's own `talos` block.", ROLLS, PARTS)
     network: Network = setting(Network, "The cluster's address ranges.", REFUSED, PARTS)
-    data_store: ObjectName | None = setting(None, "The management cluster's when omitted.", REFUSED, OWN)
+    data_store: ObjectName | None = setting(
+        None,
+        "The management cluster's when omitted.",
+        REFUSED,
+        shared("the management cluster's datastores", "data-store-allowed"),
+    )
     storage_class: ObjectName | None = setting(
-        None, "For disks and tenant volumes. The management cluster's when omitted.", ROLLS, OWN
+        None, "For disks and tenant volumes. The management cluster's when omitted.", ROLLS, STORAGE
     )
     control_plane: ControlPlane = setting(ControlPlane, "Kamaji's pods.", NESTED, PARTS)
     endpoint: Endpoint = setting(Endpoint, "How the API is reached from outside.", NESTED, PARTS)
@@ -139,4 +160,9 @@ class ClusterSettings(Model):
 
 
 class ClusterRef(Model):
-    name: Name = setting(REQUIRED, "A cluster of the same tenant, owned by another stack.", REFUSED, OWN)
+    name: Name = setting(
+        REQUIRED,
+        "A cluster of the same tenant, owned by another stack.",
+        REFUSED,
+        shared("another stack's join secrets", "invalid-setting", "missing-parent"),
+    )

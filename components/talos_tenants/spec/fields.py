@@ -100,6 +100,7 @@ def setting(
     A third party's backend may give a sentence of its own for `effect`, which then declares nothing.
     """
     text = f"{description} {effect} {caveat.sentence if caveat else ''}".strip()
+    text = f"{text} {reach.sentence}" if reach and reach.shared else text
     if callable(default):
         field = Field(default_factory=default, description=text, **limits)
     else:

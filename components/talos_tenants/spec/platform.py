@@ -38,7 +38,7 @@ from talos_tenants.spec.fields import (
     setting,
 )
 from talos_tenants.spec.problems import Level, refuse, suggestion
-from talos_tenants.spec.reach import OWN
+from talos_tenants.spec.reach import CAPACITY
 from talos_tenants.spec.talos import Extension, TalosSettings
 
 ProfileName = Literal["cozystack", "stock"]
@@ -127,8 +127,8 @@ class Channel(Model):
 
 
 class Size(Model):
-    cpu: Millicores = setting(REQUIRED, "Whole cores.", ROLLS, OWN, gt=0)
-    memory: Bytes = setting(REQUIRED, "Guest memory.", ROLLS, OWN, gt=0)
+    cpu: Millicores = setting(REQUIRED, "Whole cores.", ROLLS, CAPACITY, gt=0)
+    memory: Bytes = setting(REQUIRED, "Guest memory.", ROLLS, CAPACITY, gt=0)
 
 
 class Toleration(Model):

@@ -28,7 +28,7 @@ from talos_tenants.spec.fields import (
     Word,
     setting,
 )
-from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.reach import AUTOSCALER, CAPACITY, OWN, PARTS, shared
 from talos_tenants.spec.talos import TalosSettings
 from talos_tenants.spec.units import parse_bytes
 
@@ -53,7 +53,7 @@ Threshold = Annotated[int | Decimal, PlainValidator(_threshold, json_schema_inpu
 
 class Autoscaling(Model):
     min: Count = setting(REQUIRED, "The fewest nodes. It may be 0.", IN_PLACE, OWN)
-    max: Count = setting(REQUIRED, "The most nodes.", IN_PLACE, OWN, ge=1, le=MAX_NODES)
+    max: Count = setting(REQUIRED, "The most nodes.", IN_PLACE, CAPACITY, ge=1, le=MAX_NODES)
     provision_timeout: Seconds = setting(
         1800, "How long the autoscaler waits for a node.", IN_PLACE, OWN, ge=1
     )
@@ -66,8 +66,8 @@ class Autoscaling(Model):
 
 
 class Taint(Model):
-    key: LabelKey = setting(REQUIRED, "The taint's key.", ROLLS, OWN)
-    value: LabelValue = setting("", "Its value.", ROLLS, OWN)
+    key: LabelKey = setting(REQUIRED, "The taint's key.", ROLLS, AUTOSCALER)
+    value: LabelValue = setting("", "Its value.", ROLLS, AUTOSCALER)
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] = setting(
         REQUIRED, "Its effect.", ROLLS, OWN
     )
@@ -80,7 +80,7 @@ def _canonical_taints(taints: list[Taint]) -> list[Taint]:
 
 
 class Rollout(Model):
-    max_surge: CountOrPercent = setting(1, "Extra nodes during a roll.", IN_PLACE, OWN)
+    max_surge: CountOrPercent = setting(1, "Extra nodes during a roll.", IN_PLACE, CAPACITY)
     max_unavailable: CountOrPercent = setting(0, "Missing nodes during a roll.", IN_PLACE, OWN)
     drain_timeout: Seconds = setting(600, "How long a drain may take. 0 is for ever.", IN_PLACE, OWN)
     volume_detach_timeout: Seconds = setting(300, "How long volumes may take to detach.", IN_PLACE, OWN)
@@ -141,18 +141,21 @@ class Kubelet(Model):
         return self
 
 
+_TEMPLATES = shared("the namespace's templates, which policy does not see", "not-the-owner")
+
+
 class Pin(Model):
     """An adopted pool's live templates, which hold while its settings stay as they were imported."""
 
-    machine_template: ObjectName = setting(REQUIRED, "The live KubevirtMachineTemplate.", ROLLS, OWN)
-    config_template: ObjectName = setting(REQUIRED, "The live bootstrap template.", ROLLS, OWN)
+    machine_template: ObjectName = setting(REQUIRED, "The live KubevirtMachineTemplate.", ROLLS, _TEMPLATES)
+    config_template: ObjectName = setting(REQUIRED, "The live bootstrap template.", ROLLS, _TEMPLATES)
     bootstrap: Literal["talos", "kubeadm"] = setting("talos", "The kind of that template.", ROLLS, OWN)
     fingerprint: Text = setting(REQUIRED, "A hash of the settings that the templates stand for.", ROLLS, OWN)
 
 
 class PoolSettings(Model):
     backend: AnyBackendSettings = setting(REQUIRED, "Where the nodes run, by `type`.", NESTED, PARTS)
-    replicas: Count | None = setting(None, "A fixed count.", IN_PLACE, OWN, le=MAX_NODES)
+    replicas: Count | None = setting(None, "A fixed count.", IN_PLACE, CAPACITY, le=MAX_NODES)
     autoscaling: Autoscaling | None = setting(None, "A range instead.", IN_PLACE, PARTS)
     kubernetes_version: Version | None = setting(None, "The control plane's when omitted.", ROLLS, OWN)
     talos: TalosSettings = setting(TalosSettings, "Over the cluster's `talos` block.", ROLLS, PARTS)
@@ -160,14 +163,14 @@ class PoolSettings(Model):
         list,
         "Each is a label `node-role.kubernetes.io/<role>`.",
         IN_PLACE,
-        OWN,
+        AUTOSCALER,
         caveat=Caveat(ROLLS, "The role `ingress-nginx` also labels the VM, and so rolls nodes."),
     )
     labels: dict[LabelKey, LabelValue] = setting(
         dict,
         "Node labels.",
         ROLLS,
-        OWN,
+        AUTOSCALER,
         caveat=Caveat(
             IN_PLACE,
             "Those that Cluster API syncs (`node-role.kubernetes.io`, `node-restriction.kubernetes.io`, "
@@ -180,8 +183,13 @@ class PoolSettings(Model):
     kubelet: Kubelet = setting(Kubelet, "Reservations and eviction.", ROLLS, PARTS)
     rollout: Rollout = setting(Rollout, "How nodes are replaced.", IN_PLACE, PARTS)
     health_check: HealthCheck = setting(HealthCheck, "When a node is replaced as broken.", IN_PLACE, PARTS)
-    paused: bool = setting(False, "Hold back rolls until this is false again.", IN_PLACE, OWN)
-    moved_to: StackName | None = setting(None, "Hand the pool to this stack, with its nodes.", IN_PLACE, OWN)
+    paused: bool = setting(False, "Hold back rolls until this is false again.", IN_PLACE, CAPACITY)
+    moved_to: StackName | None = setting(
+        None,
+        "Hand the pool to this stack, with its nodes.",
+        IN_PLACE,
+        shared("another stack", "not-the-owner"),
+    )
     pin: Pin | None = setting(None, "Written by `tenantctl import`.", NESTED, PARTS)
 
     @model_validator(mode="after")

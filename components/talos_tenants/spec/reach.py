@@ -21,13 +21,22 @@ class Reach:
 
 
 OWN = Reach()
-"""The tenant's own cluster alone."""
+"""The tenant's own clusters alone."""
 PARTS = Reach(is_in_its_parts=True)
 """A block of settings, each of which declares its own."""
 
 
 def shared(what: str, guard: str, *more_guards: str) -> Reach:
     return Reach(what, (guard, *more_guards))
+
+
+CAPACITY = shared("the platform's capacity", "tenant-quota")
+PLACEMENT = shared("the management cluster's nodes", "scheduling-class-allowed")
+STORAGE = shared("the management cluster's storage", "storage-class-allowed")
+PUBLIC_NAMES = shared("the platform's public names and addresses", "endpoint-allowed")
+MACHINES = shared("the platform's machines or accounts", "backend-allowed")
+AUTOSCALER = shared("an autoscaler's arguments or a cloud's API", "invalid-setting")
+CLOUD_ACCOUNT = shared("whichever account it names", "location-allowed", "name-unshared", "invalid-setting")
 
 
 def reach_of(field: FieldInfo) -> Reach | None:

@@ -13,7 +13,7 @@ from talos_tenants.spec.encryption import ENCRYPTION_KEYS, Encryption
 from talos_tenants.spec.fields import NESTED, REFUSED, Model, Name, setting
 from talos_tenants.spec.pool import PoolSettings
 from talos_tenants.spec.problems import Problem, suggestion
-from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.reach import PARTS, shared
 from talos_tenants.spec.references import set_command
 from talos_tenants.spec.validation import validate
 from talos_tenants.spec.yaml_file import CONFIG_PREFIX
@@ -30,7 +30,10 @@ class StackSettings(Model):
     node_pools: dict[Name, PoolSettings] = setting(dict, "By name. A new name is a new pool.", NESTED, PARTS)
     locations: dict[Name, AnyLocation] = setting(dict, "The tenant's own cloud accounts.", NESTED, PARTS)
     management_cluster: Name | None = setting(
-        None, "Makes this the platform's stack for it. Only `diff` sees it change.", REFUSED, OWN
+        None,
+        "Makes this the platform's stack for it. Only `diff` sees it change.",
+        REFUSED,
+        shared("the whole management cluster", "platform-stack-allowed"),
     )
 
 

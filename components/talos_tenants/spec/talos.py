@@ -16,7 +16,7 @@ from talos_tenants.spec.fields import (
     matching,
     setting,
 )
-from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.reach import OWN, PARTS, shared
 from talos_tenants.trees import TreePath
 
 Extension = Annotated[str, matching(r"[-a-z0-9]+/[-a-z0-9_.]+", "a name like siderolabs/qemu-guest-agent")]
@@ -39,15 +39,26 @@ class TalosSettings(Model):
         ROLLS,
         OWN,
     )
-    image_factory: BaseUrl | None = setting(None, "The Image Factory that serves disk images.", ROLLS, OWN)
+    image_factory: BaseUrl | None = setting(
+        None,
+        "The Image Factory that serves disk images.",
+        ROLLS,
+        shared("an image source", "image-source-allowed"),
+    )
     installer_repository: RepositoryPath | None = setting(
-        None, "Where installer images are, if not on the factory's host.", ROLLS, OWN
+        None,
+        "Where installer images are, if not on the factory's host.",
+        ROLLS,
+        shared("an image source", "image-source-allowed"),
     )
     registry_mirrors: dict[Text, Mirror] = setting(
         dict, "By registry host, or `*`. Layers merge by host.", ROLLS, PARTS
     )
     patches: list[Any] = setting(
-        list, "Machine config patches: a map is a strategic merge, and a list is RFC 6902.", ROLLS, OWN
+        list,
+        "Machine config patches: a map is a strategic merge, and a list is RFC 6902.",
+        ROLLS,
+        shared("the installer's source and an autoscaler's lists", "image-source-allowed", "invalid-setting"),
     )
 
 

@@ -20,7 +20,7 @@ Matches = Callable[[str, list[str]], bool]
 
 
 def gained(old: list[str], new: list[str], matches: Matches = granted) -> list[str]:
-    """The globs that no old one covers. A ? or a [set] would match a * as a character, and so covers no glob."""
+    """The globs that no old one covers. A ? or a [set] would take a * for a character, so it covers none."""
     with_stars_alone = [glob for glob in old if not re.search(r"[?\[]", glob)]
     return [
         glob

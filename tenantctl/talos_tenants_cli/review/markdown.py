@@ -104,7 +104,7 @@ def comment(review: FleetChange) -> str:
     ]
 
     widened = [f"> - {code(line)}" for line in review.widened]
-    title = verdict(review) + (f", and {counted(len(widened), 'grant')} widened" if widened else "")
+    title = verdict(review) + (", and grants are widened" if widened else "")
     lines = [MARKER, f"## {title}", ""]
     if widened:
         lines += [

@@ -39,6 +39,10 @@ CLUSTER = {
     "clusterRef.name": Change("other-two", given={"others.other-two": SECOND_CLUSTER}),
     "cluster.edition": Change(2, on="six-backends"),
     "cluster.name": Change(on="adopted"),
+    **{
+        f"cluster.adopted.{key}": Change("other", given={"platform.tenants.globex.dataStoreIdentities": ["old_schema", "old_user", "other"]})
+        for key in ("dataStoreSchema", "dataStoreUsername")
+    },
     "cluster.channel": Change(
         "next", given={"platform.channels.next": {"kubernetesVersion": "v1.35.6", "talosVersion": "v1.13.6"}}
     ),
@@ -305,6 +309,8 @@ PLATFORM_FILE = {
         given={"cluster.endpoint.annotations": {"metallb.io/address-pool": "a"}},
     ),
     "platform.tenants.keyId": Change("another", on="plain"),
+    "platform.tenants.dataStoreIdentities": Change(["old_user"], on="adopted"),
+    "platform.platformStacks": Change(["subject"], on="platform-stack", seen_by=observe.findings),
     "platform.tenants.stackConfig": Change(["aws:*"], on="plain", given={"aws:region": "eu-west-1"}),
     **{
         f"platform.tenants.quota.{key}": Change(0, on="shop-pool")

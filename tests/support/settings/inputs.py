@@ -34,7 +34,7 @@ def _only(tree, *keys):
 
 def _golden(stack, tenant, *sections):
     config = read(STACKS / f"Pulumi.{stack}.yaml")["config"]
-    grants = {**PLATFORM["tenants"][tenant], "stacks": ["subject", "other-*"]}
+    grants = {**PLATFORM["tenants"][tenant], "stacks": ["subject", "other-*", "joining-*"]}
     used = {pool["backend"]["type"] for pool in config["talos-tenants:nodePools"].values()}
     grants["backends"] = _only(grants["backends"], *sorted(used))
     platform = {

@@ -53,6 +53,8 @@ class Folder:
 
     @cached_property
     def objects(self):
+        if "managementCluster" in self.tree:
+            return self.ctl("render", STACK).stdout
         bodies = [item.body for item in Fleet.open(self.path).plan(STACK).objects()]
         return fill(bodies, self._signer())
 
@@ -151,7 +153,9 @@ def findings(*folders):
 
 
 def widened_grants(*folders):
-    return [folder.report("diff", "--base", folders[0].path, STACK)["widenedGrants"] for folder in folders]
+    """Against a base with no exemption."""
+    base = Folder(folders[0].path.parent / "no-exemptions", changed(folders[0].tree, {"platform.policy": {}}))
+    return [folder.report("diff", "--base", base.path, STACK)["widenedGrants"] for folder in folders]
 
 
 def waves(*folders):

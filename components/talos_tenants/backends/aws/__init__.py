@@ -20,7 +20,7 @@ from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, CloudName, setting
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.reach import OWN
+from talos_tenants.spec.reach import CLOUD_ACCOUNT, MACHINES, OWN
 from talos_tenants.spec.units import format_bytes
 from talos_tenants.talos import versions
 from talos_tenants.views.core import NodeView
@@ -29,15 +29,17 @@ _HINT = "k8s.io/cluster-autoscaler/node-template"
 
 
 class AwsSettings(SizedDiskSettings):
-    type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An Auto Scaling group.", NEW_POOL, OWN)
+    type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An Auto Scaling group.", NEW_POOL, MACHINES)
 
 
 class AwsLocation(Location):
     """Its Secret has the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."""
 
     type: Literal["cloud-talos-aws"] = setting(REQUIRED, "An AWS account and region.", NEW_POOL, OWN)
-    subnet_ids: list[CloudName] = setting(REQUIRED, "The nodes' subnets.", NEW_MACHINES, OWN, min_length=1)
-    security_group_ids: list[CloudName] = setting(list, "Their security groups.", NEW_MACHINES, OWN)
+    subnet_ids: list[CloudName] = setting(
+        REQUIRED, "The nodes' subnets.", NEW_MACHINES, CLOUD_ACCOUNT, min_length=1
+    )
+    security_group_ids: list[CloudName] = setting(list, "Their security groups.", NEW_MACHINES, CLOUD_ACCOUNT)
 
     @property
     def account_names(self) -> list[str]:

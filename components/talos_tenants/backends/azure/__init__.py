@@ -19,7 +19,7 @@ from talos_tenants.encoding import b64
 from talos_tenants.manifests.workloads import from_secret
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, CloudPath, matching, setting
-from talos_tenants.spec.reach import OWN
+from talos_tenants.spec.reach import CLOUD_ACCOUNT, MACHINES, OWN
 from talos_tenants.spec.units import format_bytes
 from talos_tenants.trees import Tree
 
@@ -27,16 +27,16 @@ _HINT = "k8s.io_cluster-autoscaler_node-template_"
 
 
 class AzureSettings(SizedDiskSettings):
-    type: Literal["cloud-talos-azure"] = setting(REQUIRED, "An Azure scale set.", NEW_POOL, OWN)
+    type: Literal["cloud-talos-azure"] = setting(REQUIRED, "An Azure scale set.", NEW_POOL, MACHINES)
 
 
 class AzureLocation(Location):
     """Its Secret has the keys ARM_TENANT_ID, ARM_CLIENT_ID and ARM_CLIENT_SECRET."""
 
     type: Literal["cloud-talos-azure"] = setting(REQUIRED, "An Azure resource group.", NEW_POOL, OWN)
-    resource_group: CloudPath = setting(REQUIRED, "Where the scale sets go.", NEW_POOL, OWN)
+    resource_group: CloudPath = setting(REQUIRED, "Where the scale sets go.", NEW_POOL, CLOUD_ACCOUNT)
     subnet_id: Annotated[str, matching(r"/subscriptions/[-\w]+/[-\w.()/]+", "a whole resource id", 1024)] = (
-        setting(REQUIRED, "The nodes' subnet. It also names the subscription.", NEW_POOL, OWN)
+        setting(REQUIRED, "The nodes' subnet. It also names the subscription.", NEW_POOL, CLOUD_ACCOUNT)
     )
     public_addresses: bool = setting(
         True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES, OWN

@@ -20,7 +20,7 @@ from talos_tenants.manifests import sources
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, CloudName, CloudPath, matching, setting
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.reach import OWN
+from talos_tenants.spec.reach import AUTOSCALER, CLOUD_ACCOUNT, MACHINES, OWN
 from talos_tenants.talos import versions
 from talos_tenants.trees import dig
 from talos_tenants.yaml_text import dump
@@ -29,7 +29,7 @@ LAST_BLOCKED_AUTOSCALER = "v1.36.1"
 
 
 class GcpSettings(SizedDiskSettings):
-    type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A managed instance group.", NEW_POOL, OWN)
+    type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A managed instance group.", NEW_POOL, MACHINES)
 
 
 class GcpLocation(Location):
@@ -37,10 +37,10 @@ class GcpLocation(Location):
 
     type: Literal["cloud-talos-gcp"] = setting(REQUIRED, "A Google Cloud project and zone.", NEW_POOL, OWN)
     project: Annotated[str, matching(r"[a-z0-9][-a-z0-9.:]*", "a project's id")] = setting(
-        REQUIRED, "The project's id.", NEW_POOL, OWN
+        REQUIRED, "The project's id.", NEW_POOL, CLOUD_ACCOUNT
     )
-    zone: CloudName = setting(REQUIRED, "A zone of the region.", NEW_POOL, OWN)
-    subnetwork: CloudPath = setting(REQUIRED, "The nodes' subnetwork.", NEW_MACHINES, OWN)
+    zone: CloudName = setting(REQUIRED, "A zone of the region.", NEW_POOL, AUTOSCALER)
+    subnetwork: CloudPath = setting(REQUIRED, "The nodes' subnetwork.", NEW_MACHINES, CLOUD_ACCOUNT)
     public_addresses: bool = setting(
         True, "The mesh needs them, as KubeVirt VMs are behind NAT.", NEW_MACHINES, OWN
     )

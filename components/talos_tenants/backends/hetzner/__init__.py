@@ -23,21 +23,21 @@ from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Location
 from talos_tenants.spec.fields import REQUIRED, CloudTitle, setting
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.reach import OWN
+from talos_tenants.spec.reach import AUTOSCALER, MACHINES, OWN
 from talos_tenants.talos import versions
 from talos_tenants.web import request_json
 
 
 class HetznerSettings(CloudSettings):
-    type: Literal["cloud-talos-hetzner"] = setting(REQUIRED, "Hetzner Cloud servers.", NEW_POOL, OWN)
+    type: Literal["cloud-talos-hetzner"] = setting(REQUIRED, "Hetzner Cloud servers.", NEW_POOL, MACHINES)
 
 
 class HetznerLocation(Location):
     """Its Secret has the key HCLOUD_TOKEN."""
 
     type: Literal["cloud-talos-hetzner"] = setting(REQUIRED, "A Hetzner Cloud project.", NEW_POOL, OWN)
-    network: CloudTitle | None = setting(None, "A private network's name or id.", NEW_MACHINES, OWN)
-    firewall: CloudTitle | None = setting(None, "A firewall's name or id.", NEW_MACHINES, OWN)
+    network: CloudTitle | None = setting(None, "A private network's name or id.", NEW_MACHINES, AUTOSCALER)
+    firewall: CloudTitle | None = setting(None, "A firewall's name or id.", NEW_MACHINES, AUTOSCALER)
 
 
 HetznerPool = Pool[HetznerSettings]

@@ -19,25 +19,30 @@ from talos_tenants.spec.fields import (
     setting,
 )
 from talos_tenants.spec.platform import Size
-from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.reach import CAPACITY, MACHINES, OWN, PARTS, PLACEMENT, STORAGE, shared
 from talos_tenants.spec.units import GI
 
 NetworkName = Annotated[str, matching(r"([-a-z0-9]+/)?[-a-z0-9.]+", "a name, or namespace/name")]
 
 
 class Gpu(Model):
-    name: LabelKey = setting(REQUIRED, "The device's resource name on the management cluster.", ROLLS, OWN)
-    count: Count = setting(1, "How many each node gets.", ROLLS, OWN, ge=1, le=64)
+    name: LabelKey = setting(
+        REQUIRED,
+        "The device's resource name on the management cluster.",
+        ROLLS,
+        shared("the management cluster's devices", "gpu-allowed"),
+    )
+    count: Count = setting(1, "How many each node gets.", ROLLS, CAPACITY, ge=1, le=64)
 
 
 class ExtraDisk(Model):
-    size: Bytes = setting(REQUIRED, "A blank disk. Its name is its serial number.", ROLLS, OWN, gt=0)
-    storage_class: ObjectName | None = setting(None, "The system disk's when omitted.", ROLLS, OWN)
+    size: Bytes = setting(REQUIRED, "A blank disk. Its name is its serial number.", ROLLS, CAPACITY, gt=0)
+    storage_class: ObjectName | None = setting(None, "The system disk's when omitted.", ROLLS, STORAGE)
 
 
 class PodCpu(Model):
-    request: Millicores | None = setting(None, "For the VM's pod.", ROLLS, OWN)
-    limit: Millicores | None = setting(None, "For the VM's pod.", ROLLS, OWN)
+    request: Millicores | None = setting(None, "For the VM's pod.", ROLLS, CAPACITY)
+    limit: Millicores | None = setting(None, "For the VM's pod.", ROLLS, CAPACITY)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -50,18 +55,28 @@ class PodCpu(Model):
 
 
 class KubevirtSettings(BackendSettings):
-    type: Literal["kubevirt-talos"] = setting(REQUIRED, "VMs on the management cluster.", NEW_POOL, OWN)
-    instance_type: ObjectName | None = setting(None, "A cluster instance type.", ROLLS, OWN)
+    type: Literal["kubevirt-talos"] = setting(REQUIRED, "VMs on the management cluster.", NEW_POOL, MACHINES)
+    instance_type: ObjectName | None = setting(
+        None,
+        "A cluster instance type.",
+        ROLLS,
+        shared("the platform's capacity", "instance-type-allowed", "tenant-quota"),
+    )
     resources: Size | None = setting(None, "Or an explicit size.", ROLLS, PARTS)
-    disk_size: Bytes = setting(20 * GI, "The system disk.", ROLLS, OWN)
-    storage_class: ObjectName | None = setting(None, "The cluster's when omitted.", ROLLS, OWN)
-    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", ROLLS, OWN)
+    disk_size: Bytes = setting(20 * GI, "The system disk.", ROLLS, CAPACITY)
+    storage_class: ObjectName | None = setting(None, "The cluster's when omitted.", ROLLS, STORAGE)
+    scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", ROLLS, PLACEMENT)
     gpus: list[Gpu] = setting(list, "Devices passed through to each node.", ROLLS, PARTS)
     arch: Arch = setting("amd64", "The CPU architecture.", ROLLS, OWN)
     extra_disks: dict[Name, ExtraDisk] = setting(
         dict, "By name. They are lost with their node.", ROLLS, PARTS
     )
-    extra_networks: dict[Name, NetworkName] = setting(dict, "Multus networks, by interface name.", ROLLS, OWN)
+    extra_networks: dict[Name, NetworkName] = setting(
+        dict,
+        "Multus networks, by interface name.",
+        ROLLS,
+        shared("the management cluster's networks", "tenant-namespace"),
+    )
     pod_cpu: PodCpu = setting(PodCpu, "Only with `resources`.", ROLLS, PARTS)
     log_serial_console: bool = setting(False, "Stream the console to the pod's log.", ROLLS, OWN)
 

@@ -15,7 +15,7 @@ from talos_tenants.spec.backend import NEW_POOL, Arch, BackendSettings
 from talos_tenants.spec.effects import Effect
 from talos_tenants.spec.fields import IN_PLACE, REQUIRED, Address, Interface, Model, Name, matching, setting
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.reach import OWN, PARTS
+from talos_tenants.spec.reach import MACHINES, OWN, PARTS
 from talos_tenants.trees import Tree, compact, deep_merge
 from talos_tenants.yaml_text import dump_all
 
@@ -36,7 +36,7 @@ class Host(Model):
 
 
 class MetalSettings(BackendSettings):
-    type: Literal["metal-talos"] = setting(REQUIRED, "Machines that you boot yourself.", NEW_POOL, OWN)
+    type: Literal["metal-talos"] = setting(REQUIRED, "Machines that you boot yourself.", NEW_POOL, MACHINES)
     hosts: dict[Name, Host] = setting(REQUIRED, "By host name.", BY_HAND, PARTS, min_length=1)
     install_disk: Disk | None = setting(None, "The disk that Talos overwrites.", BY_HAND, OWN)
     nameservers: list[Address] = setting(list, "Talos's own public ones when omitted.", BY_HAND, OWN)
