@@ -37,13 +37,17 @@ class TalosSettings(TypedDict, total=False):
     """A schematic that the factory already has. `extensions` then only says what it holds. Changing it
     rolls nodes."""
     imageFactory: Input[str | int] | None
-    """The Image Factory that serves disk images. Changing it rolls nodes."""
+    """The Image Factory that serves disk images. Changing it rolls nodes. It reaches an image source,
+    guarded by `image-source-allowed`."""
     installerRepository: Input[str | int] | None
-    """Where installer images are, if not on the factory's host. Changing it rolls nodes."""
+    """Where installer images are, if not on the factory's host. Changing it rolls nodes. It reaches an
+    image source, guarded by `image-source-allowed`."""
     registryMirrors: Input[Mapping[str, Input[Mirror]]] | None
     """By registry host, or `*`. Layers merge by host. Changing it rolls nodes."""
     patches: Input[Sequence[FreeForm]] | None
-    """Machine config patches: a map is a strategic merge, and a list is RFC 6902. Changing it rolls nodes."""
+    """Machine config patches: a map is a strategic merge, and a list is RFC 6902. Changing it rolls nodes.
+    It reaches the installer's source and an autoscaler's lists, guarded by `image-source-allowed` and
+    `invalid-setting`."""
 
 
 class Network(TypedDict, total=False):
@@ -55,32 +59,36 @@ class Network(TypedDict, total=False):
 
 class Limits(TypedDict, total=False):
     cpu: Input[float | str] | None
-    """Overrides the preset's CPU. Changing it restarts the control plane, and rolls no node."""
+    """Overrides the preset's CPU. Changing it restarts the control plane, and rolls no node. It reaches
+    the platform's capacity, guarded by `tenant-quota`."""
     memory: Input[str | int] | None
-    """Overrides the preset's memory. Changing it restarts the control plane, and rolls no node."""
+    """Overrides the preset's memory. Changing it restarts the control plane, and rolls no node. It reaches
+    the platform's capacity, guarded by `tenant-quota`."""
 
 
 class ExtraVolume(TypedDict, total=False):
     name: Required[Input[str | int]]
     """Unique among the volumes. Changing it restarts the control plane, and rolls no node."""
     mountPath: Required[Input[str | int]]
-    """Mounted read-only in the API server. Changing it restarts the control plane, and rolls no node."""
+    """Mounted read-only in the API server. Changing it restarts the control plane, and rolls no node. It
+    reaches a container on the management cluster, guarded by `invalid-setting`."""
     configMap: Input[str | int] | None
     """A ConfigMap in the tenant's namespace. Changing it restarts the control plane, and rolls no node."""
     secret: Input[str | int] | None
     """A Secret whose name starts with `<cluster>.`. Changing it restarts the control plane, and rolls no
-    node."""
+    node. It reaches the namespace's Secrets, guarded by `invalid-setting`."""
 
 
 class ApiServer(TypedDict, total=False):
     preset: Input[str] | None
     """`c1.medium` for the API server and `t1.micro` for the rest when omitted. Changing it restarts the
-    control plane, and rolls no node."""
+    control plane, and rolls no node. It reaches the platform's capacity, guarded by `tenant-quota`."""
     resources: Input[Limits] | None
     """Limits. Requests follow from the overcommit ratios. Changing it restarts the control plane, and
     rolls no node."""
     extraArgs: Input[Sequence[Input[str | int]]] | None
-    """Further flags. Changing it restarts the control plane, and rolls no node."""
+    """Further flags. Changing it restarts the control plane, and rolls no node. It reaches a process on
+    the management cluster, guarded by `api-server-flag-allowed` and `invalid-setting`."""
     admissionPlugins: (
         Input[
             Sequence[
@@ -113,19 +121,22 @@ class ApiServer(TypedDict, total=False):
 class Component(TypedDict, total=False):
     preset: Input[str] | None
     """`c1.medium` for the API server and `t1.micro` for the rest when omitted. Changing it restarts the
-    control plane, and rolls no node."""
+    control plane, and rolls no node. It reaches the platform's capacity, guarded by `tenant-quota`."""
     resources: Input[Limits] | None
     """Limits. Requests follow from the overcommit ratios. Changing it restarts the control plane, and
     rolls no node."""
     extraArgs: Input[Sequence[Input[str | int]]] | None
-    """Further flags. Changing it restarts the control plane, and rolls no node."""
+    """Further flags. Changing it restarts the control plane, and rolls no node. It reaches a process on
+    the management cluster, guarded by `api-server-flag-allowed` and `invalid-setting`."""
 
 
 class ControlPlane(TypedDict, total=False):
     replicas: Input[int | str] | None
-    """Control-plane pods. A change applies in place. Default: `2`."""
+    """Control-plane pods. A change applies in place. It reaches the platform's capacity, guarded by
+    `tenant-quota`. Default: `2`."""
     schedulingClass: Input[str | int] | None
-    """The tenant's default when omitted. Changing it restarts the control plane, and rolls no node."""
+    """The tenant's default when omitted. Changing it restarts the control plane, and rolls no node. It
+    reaches the management cluster's nodes, guarded by `scheduling-class-allowed`."""
     apiServer: Input[ApiServer] | None
     """kube-apiserver. Each setting in it says what a change does."""
     controllerManager: Input[Component] | None
@@ -138,19 +149,23 @@ class ControlPlane(TypedDict, total=False):
 
 class Endpoint(TypedDict, total=False):
     type: Input[Literal["clusterIP", "gateway", "ingress", "loadBalancer"]] | None
-    """How the API is reached. Only `loadBalancer` serves external pools. A change applies in place.
-    Default: `clusterIP`."""
+    """How the API is reached. Only `loadBalancer` serves external pools. A change applies in place. It
+    reaches the platform's public names and addresses, guarded by `endpoint-allowed`. Default:
+    `clusterIP`."""
     host: Input[str | int] | None
     """The public name. Changing it restarts the control plane, and rolls no node. It also changes the
-    config of external pools."""
+    config of external pools. It reaches the platform's public names and addresses, guarded by
+    `endpoint-allowed`."""
     address: Input[str] | None
     """The load balancer's IP. Changing it restarts the control plane, and rolls no node. It also changes
-    the config of external pools."""
+    the config of external pools. It reaches the platform's public names and addresses, guarded by
+    `endpoint-allowed`."""
     extraNames: Input[Sequence[Input[str | int]]] | None
     """More names or addresses for the certificates. Changing it restarts the control plane, and rolls no
     node."""
     annotations: Input[Mapping[str, Input[str | int | bool]]] | None
-    """For the load balancer's Service. A change applies in place."""
+    """For the load balancer's Service. A change applies in place. It reaches the management cluster's
+    controllers, guarded by `endpoint-allowed` and `annotation-allowed`."""
 
 
 class Operator(TypedDict, total=False):
@@ -224,7 +239,8 @@ class Access(TypedDict, total=False):
 
 class Oidc(TypedDict, total=False):
     issuerUrl: Input[str | int] | None
-    """Your own issuer, over https. Changing it restarts the control plane, and rolls no node."""
+    """Your own issuer, over https. Changing it restarts the control plane, and rolls no node. It reaches
+    the management cluster's network, for discovery over https, guarded by `invalid-setting`."""
     clientId: Input[str | int | bool] | None
     """The audience of its tokens. Changing it restarts the control plane, and rolls no node."""
     certificateAuthority: Input[str] | None
@@ -237,10 +253,11 @@ class Oidc(TypedDict, total=False):
     `groups`."""
     config: Input[Mapping[str, Any]] | None
     """A whole AuthenticationConfiguration instead. Changing it restarts the control plane, and rolls no
-    node."""
+    node. It reaches the management cluster's network, for discovery over https, guarded by
+    `invalid-setting`."""
     keycloak: Input[bool] | None
-    """Cozystack's Keycloak instead. Changing it restarts the control plane, and rolls no node. Default:
-    `false`."""
+    """Cozystack's Keycloak instead. Changing it restarts the control plane, and rolls no node. It reaches
+    the platform's Keycloak, guarded by `name-unshared`. Default: `false`."""
     access: Input[Sequence[Input[Access]]] | None
     """Who has which role. Removing an entry revokes it. A change applies in place."""
 
@@ -289,6 +306,22 @@ class Addon(TypedDict, total=False):
     """Helm values, merged over ours. They take `fromSecret`. A change applies in place."""
 
 
+class Csi(TypedDict, total=False):
+    enabled: Input[bool] | None
+    """Whether it is installed. A change applies in place."""
+    values: Input[Mapping[str, FreeForm]] | None
+    """Helm values, merged over ours. They take `fromSecret`. A change applies in place. It reaches the
+    management cluster's storage, guarded by `storage-class-allowed`."""
+
+
+class CloudController(TypedDict, total=False):
+    enabled: Input[bool] | None
+    """Whether it is installed. A change applies in place."""
+    values: Input[Mapping[str, FreeForm]] | None
+    """Its cloud config, merged over ours. A change applies in place. It reaches a controller on the
+    management cluster, guarded by `invalid-setting`."""
+
+
 class GatewayApi(TypedDict, total=False):
     enabled: Input[bool] | None
     """Whether it is installed. A change applies in place."""
@@ -298,7 +331,8 @@ class GatewayApi(TypedDict, total=False):
     """Through the management cluster's Gateway, which `hosts` implies, or by a LoadBalancer Service each.
     A change applies in place."""
     hosts: Input[Sequence[Input[str | int]]] | None
-    """The hosts to proxy. A change applies in place."""
+    """The hosts to proxy. A change applies in place. It reaches the platform's public names and addresses,
+    guarded by `endpoint-allowed`."""
     pool: Input[str | int] | None
     """The pool that takes proxied traffic. Every VM when omitted. A change applies in place."""
 
@@ -312,7 +346,8 @@ class IngressNginx(TypedDict, total=False):
     """Through the management cluster's ingress, or by a LoadBalancer Service. A change applies in place.
     Default: `proxied`."""
     hosts: Input[Sequence[Input[str | int]]] | None
-    """The hosts to proxy. A change applies in place."""
+    """The hosts to proxy. A change applies in place. It reaches the platform's public names and addresses,
+    guarded by `endpoint-allowed`."""
 
 
 class Chart(TypedDict, total=False):
@@ -321,9 +356,11 @@ class Chart(TypedDict, total=False):
     values: Input[Mapping[str, FreeForm]] | None
     """Helm values, merged over ours. They take `fromSecret`. A change applies in place."""
     repository: Required[Input[str | int]]
-    """An https:// or oci:// chart repository. A change applies in place."""
+    """An https:// or oci:// chart repository. A change applies in place. It reaches the management
+    cluster's Flux, guarded by `chart-repository-allowed`."""
     chart: Required[Input[str | int]]
-    """The chart's name there. A change applies in place."""
+    """The chart's name there. A change applies in place. It reaches the repository's host, guarded by
+    `invalid-setting`."""
     version: Required[Input[str | int | bool]]
     """The chart's version. A change applies in place."""
     namespace: Input[str | int] | None
@@ -341,10 +378,10 @@ class Addons(TypedDict, total=False):
     """Resource metrics. On by default. A change applies in place."""
     snapshotCrds: Input[Addon] | None
     """The volume snapshot API. On by default. A change applies in place."""
-    csi: Input[Addon] | None
+    csi: Input[Csi] | None
     """Volumes from the management cluster's storage. On by default. A change applies in place."""
-    cloudController: Input[Addon] | None
-    """LoadBalancer Services; `values` go to its cloud config. On by default. A change applies in place."""
+    cloudController: Input[CloudController] | None
+    """LoadBalancer Services. On by default. A change applies in place."""
     certManager: Input[Addon] | None
     """cert-manager. A change applies in place."""
     gatewayApi: Input[GatewayApi] | None
@@ -380,9 +417,11 @@ class Adopted(TypedDict, total=False):
     release: Required[Input[str | int]]
     """A note of the Helm release that made the cluster. A change applies in place."""
     dataStoreSchema: Input[str | int] | None
-    """Only where the release had set one. A change is refused."""
+    """Only where the release had set one. A change is refused. It reaches the datastore's contents,
+    guarded by `not-the-owner` and `data-store-identity-allowed` and `name-unshared`."""
     dataStoreUsername: Input[str | int] | None
-    """Only where the release had set one. A change is refused."""
+    """Only where the release had set one. A change is refused. It reaches the datastore's contents,
+    guarded by `not-the-owner` and `data-store-identity-allowed` and `name-unshared`."""
     certificateNames: Input[Sequence[Input[str | int | bool]]] | None
     """The API server's names at adoption. Changing it restarts the control plane, and rolls no node."""
 
@@ -392,7 +431,8 @@ class ClusterSettings(TypedDict, total=False):
     """Which defaults apply, to pools that join too. Changing it restarts the control plane, and rolls no
     node. It rolls the pools whose defaults differ, and `diff` says which. Default: `1`."""
     name: Input[str | int] | None
-    """The stack's name when omitted. A change is refused."""
+    """The stack's name when omitted. A change is refused. It reaches the names of objects, Keycloak
+    clients and cloud groups, guarded by `not-the-owner` and `name-unshared`."""
     channel: Input[str | int] | None
     """Follow the versions of a platform channel. Changing it rolls nodes."""
     kubernetesVersion: Input[str] | None
@@ -403,9 +443,11 @@ class ClusterSettings(TypedDict, total=False):
     network: Input[Network] | None
     """The cluster's address ranges. A change is refused."""
     dataStore: Input[str | int] | None
-    """The management cluster's when omitted. A change is refused."""
+    """The management cluster's when omitted. A change is refused. It reaches the management cluster's
+    datastores, guarded by `data-store-allowed`."""
     storageClass: Input[str | int] | None
-    """For disks and tenant volumes. The management cluster's when omitted. Changing it rolls nodes."""
+    """For disks and tenant volumes. The management cluster's when omitted. Changing it rolls nodes. It
+    reaches the management cluster's storage, guarded by `storage-class-allowed`."""
     controlPlane: Input[ControlPlane] | None
     """Kamaji's pods. Each setting in it says what a change does."""
     endpoint: Input[Endpoint] | None
@@ -431,45 +473,57 @@ class ClusterSettings(TypedDict, total=False):
 
 class Size(TypedDict, total=False):
     cpu: Required[Input[float | str]]
-    """Whole cores. Changing it rolls nodes."""
+    """Whole cores. Changing it rolls nodes. It reaches the platform's capacity, guarded by `tenant-quota`."""
     memory: Required[Input[str | int]]
-    """Guest memory. Changing it rolls nodes."""
+    """Guest memory. Changing it rolls nodes. It reaches the platform's capacity, guarded by
+    `tenant-quota`."""
 
 
 class Gpu(TypedDict, total=False):
     name: Required[Input[str | int]]
-    """The device's resource name on the management cluster. Changing it rolls nodes."""
+    """The device's resource name on the management cluster. Changing it rolls nodes. It reaches the
+    management cluster's devices, guarded by `gpu-allowed`."""
     count: Input[int | str] | None
-    """How many each node gets. Changing it rolls nodes. Default: `1`."""
+    """How many each node gets. Changing it rolls nodes. It reaches the platform's capacity, guarded by
+    `tenant-quota`. Default: `1`."""
 
 
 class ExtraDisk(TypedDict, total=False):
     size: Required[Input[str | int]]
-    """A blank disk. Its name is its serial number. Changing it rolls nodes."""
+    """A blank disk. Its name is its serial number. Changing it rolls nodes. It reaches the platform's
+    capacity, guarded by `tenant-quota`."""
     storageClass: Input[str | int] | None
-    """The system disk's when omitted. Changing it rolls nodes."""
+    """The system disk's when omitted. Changing it rolls nodes. It reaches the management cluster's
+    storage, guarded by `storage-class-allowed`."""
 
 
 class PodCpu(TypedDict, total=False):
     request: Input[float | str] | None
-    """For the VM's pod. Changing it rolls nodes."""
+    """For the VM's pod. Changing it rolls nodes. It reaches the platform's capacity, guarded by
+    `tenant-quota`."""
     limit: Input[float | str] | None
-    """For the VM's pod. Changing it rolls nodes."""
+    """For the VM's pod. Changing it rolls nodes. It reaches the platform's capacity, guarded by
+    `tenant-quota`."""
 
 
 class KubevirtSettings(TypedDict, total=False):
     type: Required[Literal["kubevirt-talos"]]
-    """VMs on the management cluster. A change is refused: add a new pool instead."""
+    """VMs on the management cluster. A change is refused: add a new pool instead. It reaches the
+    platform's machines or accounts, guarded by `backend-allowed`."""
     instanceType: Input[str | int] | None
-    """A cluster instance type. Changing it rolls nodes."""
+    """A cluster instance type. Changing it rolls nodes. It reaches the platform's capacity, guarded by
+    `instance-type-allowed` and `tenant-quota`."""
     resources: Input[Size] | None
     """Or an explicit size. Changing it rolls nodes."""
     diskSize: Input[str | int] | None
-    """The system disk. Changing it rolls nodes. Default: `20Gi`."""
+    """The system disk. Changing it rolls nodes. It reaches the platform's capacity, guarded by
+    `tenant-quota`. Default: `20Gi`."""
     storageClass: Input[str | int] | None
-    """The cluster's when omitted. Changing it rolls nodes."""
+    """The cluster's when omitted. Changing it rolls nodes. It reaches the management cluster's storage,
+    guarded by `storage-class-allowed`."""
     schedulingClass: Input[str | int] | None
-    """The tenant's default when omitted. Changing it rolls nodes."""
+    """The tenant's default when omitted. Changing it rolls nodes. It reaches the management cluster's
+    nodes, guarded by `scheduling-class-allowed`."""
     gpus: Input[Sequence[Input[Gpu]]] | None
     """Devices passed through to each node. Changing it rolls nodes."""
     arch: Input[Literal["amd64", "arm64"]] | None
@@ -477,7 +531,8 @@ class KubevirtSettings(TypedDict, total=False):
     extraDisks: Input[Mapping[str, Input[ExtraDisk]]] | None
     """By name. They are lost with their node. Changing it rolls nodes."""
     extraNetworks: Input[Mapping[str, Input[str | int]]] | None
-    """Multus networks, by interface name. Changing it rolls nodes."""
+    """Multus networks, by interface name. Changing it rolls nodes. It reaches the management cluster's
+    networks, guarded by `tenant-namespace`."""
     podCpu: Input[PodCpu] | None
     """Only with `resources`. Changing it rolls nodes."""
     logSerialConsole: Input[bool] | None
@@ -486,52 +541,67 @@ class KubevirtSettings(TypedDict, total=False):
 
 class HetznerSettings(TypedDict, total=False):
     type: Required[Literal["cloud-talos-hetzner"]]
-    """Hetzner Cloud servers. A change is refused: add a new pool instead."""
+    """Hetzner Cloud servers. A change is refused: add a new pool instead. It reaches the platform's
+    machines or accounts, guarded by `backend-allowed`."""
     location: Required[Input[str | int]]
-    """One of the platform's or of this stack's. A change is refused: add a new pool instead."""
+    """One of the platform's or of this stack's. A change is refused: add a new pool instead. It reaches
+    the platform's cloud accounts, guarded by `location-allowed`."""
     instanceType: Required[Input[str | int]]
-    """The cloud's name for the machine size. A change reaches new machines only."""
+    """The cloud's name for the machine size. A change reaches new machines only. It reaches the platform's
+    bill and an autoscaler's arguments, guarded by `instance-type-allowed` and `invalid-setting`."""
     arch: Input[Literal["amd64", "arm64"]] | None
     """That size's architecture. A change reaches new machines only. Default: `amd64`."""
 
 
 class AzureSettings(TypedDict, total=False):
     type: Required[Literal["cloud-talos-azure"]]
-    """An Azure scale set. A change is refused: add a new pool instead."""
+    """An Azure scale set. A change is refused: add a new pool instead. It reaches the platform's machines
+    or accounts, guarded by `backend-allowed`."""
     location: Required[Input[str | int]]
-    """One of the platform's or of this stack's. A change is refused: add a new pool instead."""
+    """One of the platform's or of this stack's. A change is refused: add a new pool instead. It reaches
+    the platform's cloud accounts, guarded by `location-allowed`."""
     instanceType: Required[Input[str | int]]
-    """The cloud's name for the machine size. A change reaches new machines only."""
+    """The cloud's name for the machine size. A change reaches new machines only. It reaches the platform's
+    bill and an autoscaler's arguments, guarded by `instance-type-allowed` and `invalid-setting`."""
     arch: Input[Literal["amd64", "arm64"]] | None
     """That size's architecture. A change reaches new machines only. Default: `amd64`."""
     diskSize: Input[str | int] | None
-    """The system disk. A change reaches new machines only. Default: `40Gi`."""
+    """The system disk. A change reaches new machines only. It reaches the platform's capacity, guarded by
+    `tenant-quota`. Default: `40Gi`."""
 
 
 class AwsSettings(TypedDict, total=False):
     type: Required[Literal["cloud-talos-aws"]]
-    """An Auto Scaling group. A change is refused: add a new pool instead."""
+    """An Auto Scaling group. A change is refused: add a new pool instead. It reaches the platform's
+    machines or accounts, guarded by `backend-allowed`."""
     location: Required[Input[str | int]]
-    """One of the platform's or of this stack's. A change is refused: add a new pool instead."""
+    """One of the platform's or of this stack's. A change is refused: add a new pool instead. It reaches
+    the platform's cloud accounts, guarded by `location-allowed`."""
     instanceType: Required[Input[str | int]]
-    """The cloud's name for the machine size. A change reaches new machines only."""
+    """The cloud's name for the machine size. A change reaches new machines only. It reaches the platform's
+    bill and an autoscaler's arguments, guarded by `instance-type-allowed` and `invalid-setting`."""
     arch: Input[Literal["amd64", "arm64"]] | None
     """That size's architecture. A change reaches new machines only. Default: `amd64`."""
     diskSize: Input[str | int] | None
-    """The system disk. A change reaches new machines only. Default: `40Gi`."""
+    """The system disk. A change reaches new machines only. It reaches the platform's capacity, guarded by
+    `tenant-quota`. Default: `40Gi`."""
 
 
 class GcpSettings(TypedDict, total=False):
     type: Required[Literal["cloud-talos-gcp"]]
-    """A managed instance group. A change is refused: add a new pool instead."""
+    """A managed instance group. A change is refused: add a new pool instead. It reaches the platform's
+    machines or accounts, guarded by `backend-allowed`."""
     location: Required[Input[str | int]]
-    """One of the platform's or of this stack's. A change is refused: add a new pool instead."""
+    """One of the platform's or of this stack's. A change is refused: add a new pool instead. It reaches
+    the platform's cloud accounts, guarded by `location-allowed`."""
     instanceType: Required[Input[str | int]]
-    """The cloud's name for the machine size. A change reaches new machines only."""
+    """The cloud's name for the machine size. A change reaches new machines only. It reaches the platform's
+    bill and an autoscaler's arguments, guarded by `instance-type-allowed` and `invalid-setting`."""
     arch: Input[Literal["amd64", "arm64"]] | None
     """That size's architecture. A change reaches new machines only. Default: `amd64`."""
     diskSize: Input[str | int] | None
-    """The system disk. A change reaches new machines only. Default: `40Gi`."""
+    """The system disk. A change reaches new machines only. It reaches the platform's capacity, guarded by
+    `tenant-quota`. Default: `40Gi`."""
 
 
 class Host(TypedDict, total=False):
@@ -547,7 +617,8 @@ class Host(TypedDict, total=False):
 
 class MetalSettings(TypedDict, total=False):
     type: Required[Literal["metal-talos"]]
-    """Machines that you boot yourself. A change is refused: add a new pool instead."""
+    """Machines that you boot yourself. A change is refused: add a new pool instead. It reaches the
+    platform's machines or accounts, guarded by `backend-allowed`."""
     hosts: Required[Input[Mapping[str, Input[Host]]]]
     """By host name. A change reaches a host when its config is applied again."""
     installDisk: Input[str | int] | None
@@ -565,16 +636,19 @@ class Autoscaling(TypedDict, total=False):
     min: Required[Input[int | str]]
     """The fewest nodes. It may be 0. A change applies in place."""
     max: Required[Input[int | str]]
-    """The most nodes. A change applies in place."""
+    """The most nodes. A change applies in place. It reaches the platform's capacity, guarded by
+    `tenant-quota`."""
     provisionTimeout: Input[str | int] | None
     """How long the autoscaler waits for a node. A change applies in place. Default: `30m0s`."""
 
 
 class Taint(TypedDict, total=False):
     key: Required[Input[str | int]]
-    """The taint's key. Changing it rolls nodes."""
+    """The taint's key. Changing it rolls nodes. It reaches an autoscaler's arguments or a cloud's API,
+    guarded by `invalid-setting`."""
     value: Input[str | int] | None
-    """Its value. Changing it rolls nodes."""
+    """Its value. Changing it rolls nodes. It reaches an autoscaler's arguments or a cloud's API, guarded
+    by `invalid-setting`."""
     effect: Required[Input[Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]]]
     """Its effect. Changing it rolls nodes."""
 
@@ -599,7 +673,8 @@ class Kubelet(TypedDict, total=False):
 
 class Rollout(TypedDict, total=False):
     maxSurge: Input[int | str] | None
-    """Extra nodes during a roll. A change applies in place. Default: `1`."""
+    """Extra nodes during a roll. A change applies in place. It reaches the platform's capacity, guarded by
+    `tenant-quota`. Default: `1`."""
     maxUnavailable: Input[int | str] | None
     """Missing nodes during a roll. A change applies in place. Default: `0`."""
     drainTimeout: Input[str | int] | None
@@ -632,9 +707,11 @@ class Pin(TypedDict, total=False):
     """An adopted pool's live templates, which hold while its settings stay as they were imported."""
 
     machineTemplate: Required[Input[str | int]]
-    """The live KubevirtMachineTemplate. Changing it rolls nodes."""
+    """The live KubevirtMachineTemplate. Changing it rolls nodes. It reaches the namespace's templates,
+    which policy does not see, guarded by `not-the-owner`."""
     configTemplate: Required[Input[str | int]]
-    """The live bootstrap template. Changing it rolls nodes."""
+    """The live bootstrap template. Changing it rolls nodes. It reaches the namespace's templates, which
+    policy does not see, guarded by `not-the-owner`."""
     bootstrap: Input[Literal["talos", "kubeadm"]] | None
     """The kind of that template. Changing it rolls nodes. Default: `talos`."""
     fingerprint: Required[Input[str | int | bool]]
@@ -647,7 +724,8 @@ class PoolSettings(TypedDict, total=False):
     ]
     """Where the nodes run, by `type`. Each setting in it says what a change does."""
     replicas: Input[int | str] | None
-    """A fixed count. A change applies in place."""
+    """A fixed count. A change applies in place. It reaches the platform's capacity, guarded by
+    `tenant-quota`."""
     autoscaling: Input[Autoscaling] | None
     """A range instead. A change applies in place."""
     kubernetesVersion: Input[str] | None
@@ -656,10 +734,12 @@ class PoolSettings(TypedDict, total=False):
     """Over the cluster's `talos` block. Changing it rolls nodes."""
     roles: Input[Sequence[Input[str | int]]] | None
     """Each is a label `node-role.kubernetes.io/<role>`. A change applies in place. The role
-    `ingress-nginx` also labels the VM, and so rolls nodes."""
+    `ingress-nginx` also labels the VM, and so rolls nodes. It reaches an autoscaler's arguments or a
+    cloud's API, guarded by `invalid-setting`."""
     labels: Input[Mapping[str, Input[str | int]]] | None
     """Node labels. Changing it rolls nodes. Those that Cluster API syncs (`node-role.kubernetes.io`,
-    `node-restriction.kubernetes.io`, `node.cluster.x-k8s.io`) change in place."""
+    `node-restriction.kubernetes.io`, `node.cluster.x-k8s.io`) change in place. It reaches an
+    autoscaler's arguments or a cloud's API, guarded by `invalid-setting`."""
     taints: Input[Sequence[Input[Taint]]] | None
     """Set when the kubelet registers. Changing it rolls nodes."""
     kubelet: Input[Kubelet] | None
@@ -669,9 +749,11 @@ class PoolSettings(TypedDict, total=False):
     healthCheck: Input[HealthCheck] | None
     """When a node is replaced as broken. A change applies in place."""
     paused: Input[bool] | None
-    """Hold back rolls until this is false again. A change applies in place. Default: `false`."""
+    """Hold back rolls until this is false again. A change applies in place. It reaches the platform's
+    capacity, guarded by `tenant-quota`. Default: `false`."""
     movedTo: Input[str | int] | None
-    """Hand the pool to this stack, with its nodes. A change applies in place."""
+    """Hand the pool to this stack, with its nodes. A change applies in place. It reaches another stack,
+    guarded by `not-the-owner`."""
     pin: Input[Pin] | None
     """Written by `tenantctl import`. Each setting in it says what a change does."""
 
@@ -796,7 +878,8 @@ class Image(TypedDict, total=False):
     talosVersion: Required[Input[str]]
     """The release that the image holds. A change reaches new machines only."""
     id: Required[Input[str | int]]
-    """The cloud's id for the imported image. A change reaches new machines only."""
+    """The cloud's id for the imported image. A change reaches new machines only. It reaches an
+    autoscaler's arguments or a cloud's API, guarded by `invalid-setting`."""
     arch: Input[Literal["amd64", "arm64"]] | None
     """Its architecture. A change reaches new machines only. Default: `amd64`."""
     extensions: Input[Sequence[Input[str | int]]] | None
@@ -809,7 +892,8 @@ class Credentials(TypedDict, total=False):
     secretName: Required[Input[str | int]]
     """The Secret that the autoscaler reads. A change applies in place."""
     namespace: Input[str | int] | None
-    """Required for a platform location; a tenant's is its own. A change applies in place."""
+    """Required for a platform location; a tenant's is its own. A change applies in place. It reaches other
+    namespaces' Secrets, guarded by `tenant-namespace`."""
 
 
 class HetznerLocation(TypedDict, total=False):
@@ -818,7 +902,8 @@ class HetznerLocation(TypedDict, total=False):
     type: Required[Literal["cloud-talos-hetzner"]]
     """A Hetzner Cloud project. A change is refused: add a new pool instead."""
     region: Required[Input[str | int]]
-    """The cloud's region. A change is refused: add a new pool instead."""
+    """The cloud's region. A change is refused: add a new pool instead. It reaches an autoscaler's
+    arguments or a cloud's API, guarded by `invalid-setting`."""
     images: Input[Sequence[Input[Image]]] | None
     """The Talos images imported there. A change reaches new machines only."""
     credentials: Required[Input[Credentials]]
@@ -826,9 +911,11 @@ class HetznerLocation(TypedDict, total=False):
     nodeCidr: Input[str] | None
     """The range of the nodes' own addresses. A change reaches new machines only."""
     network: Input[str | int] | None
-    """A private network's name or id. A change reaches new machines only."""
+    """A private network's name or id. A change reaches new machines only. It reaches an autoscaler's
+    arguments or a cloud's API, guarded by `invalid-setting`."""
     firewall: Input[str | int] | None
-    """A firewall's name or id. A change reaches new machines only."""
+    """A firewall's name or id. A change reaches new machines only. It reaches an autoscaler's arguments or
+    a cloud's API, guarded by `invalid-setting`."""
 
 
 class AzureLocation(TypedDict, total=False):
@@ -837,7 +924,8 @@ class AzureLocation(TypedDict, total=False):
     type: Required[Literal["cloud-talos-azure"]]
     """An Azure resource group. A change is refused: add a new pool instead."""
     region: Required[Input[str | int]]
-    """The cloud's region. A change is refused: add a new pool instead."""
+    """The cloud's region. A change is refused: add a new pool instead. It reaches an autoscaler's
+    arguments or a cloud's API, guarded by `invalid-setting`."""
     images: Input[Sequence[Input[Image]]] | None
     """The Talos images imported there. A change reaches new machines only."""
     credentials: Required[Input[Credentials]]
@@ -845,9 +933,12 @@ class AzureLocation(TypedDict, total=False):
     nodeCidr: Input[str] | None
     """The range of the nodes' own addresses. A change reaches new machines only."""
     resourceGroup: Required[Input[str | int]]
-    """Where the scale sets go. A change is refused: add a new pool instead."""
+    """Where the scale sets go. A change is refused: add a new pool instead. It reaches whichever account
+    it names, guarded by `location-allowed` and `name-unshared` and `invalid-setting`."""
     subnetId: Required[Input[str | int]]
-    """The nodes' subnet. It also names the subscription. A change is refused: add a new pool instead."""
+    """The nodes' subnet. It also names the subscription. A change is refused: add a new pool instead. It
+    reaches whichever account it names, guarded by `location-allowed` and `name-unshared` and
+    `invalid-setting`."""
     publicAddresses: Input[bool] | None
     """The mesh needs them, as KubeVirt VMs are behind NAT. A change reaches new machines only. Default:
     `true`."""
@@ -859,7 +950,8 @@ class AwsLocation(TypedDict, total=False):
     type: Required[Literal["cloud-talos-aws"]]
     """An AWS account and region. A change is refused: add a new pool instead."""
     region: Required[Input[str | int]]
-    """The cloud's region. A change is refused: add a new pool instead."""
+    """The cloud's region. A change is refused: add a new pool instead. It reaches an autoscaler's
+    arguments or a cloud's API, guarded by `invalid-setting`."""
     images: Input[Sequence[Input[Image]]] | None
     """The Talos images imported there. A change reaches new machines only."""
     credentials: Required[Input[Credentials]]
@@ -867,9 +959,11 @@ class AwsLocation(TypedDict, total=False):
     nodeCidr: Input[str] | None
     """The range of the nodes' own addresses. A change reaches new machines only."""
     subnetIds: Required[Input[Sequence[Input[str | int]]]]
-    """The nodes' subnets. A change reaches new machines only."""
+    """The nodes' subnets. A change reaches new machines only. It reaches whichever account it names,
+    guarded by `location-allowed` and `name-unshared` and `invalid-setting`."""
     securityGroupIds: Input[Sequence[Input[str | int]]] | None
-    """Their security groups. A change reaches new machines only."""
+    """Their security groups. A change reaches new machines only. It reaches whichever account it names,
+    guarded by `location-allowed` and `name-unshared` and `invalid-setting`."""
 
 
 class GcpLocation(TypedDict, total=False):
@@ -878,7 +972,8 @@ class GcpLocation(TypedDict, total=False):
     type: Required[Literal["cloud-talos-gcp"]]
     """A Google Cloud project and zone. A change is refused: add a new pool instead."""
     region: Required[Input[str | int]]
-    """The cloud's region. A change is refused: add a new pool instead."""
+    """The cloud's region. A change is refused: add a new pool instead. It reaches an autoscaler's
+    arguments or a cloud's API, guarded by `invalid-setting`."""
     images: Input[Sequence[Input[Image]]] | None
     """The Talos images imported there. A change reaches new machines only."""
     credentials: Required[Input[Credentials]]
@@ -886,11 +981,14 @@ class GcpLocation(TypedDict, total=False):
     nodeCidr: Input[str] | None
     """The range of the nodes' own addresses. A change reaches new machines only."""
     project: Required[Input[str | int]]
-    """The project's id. A change is refused: add a new pool instead."""
+    """The project's id. A change is refused: add a new pool instead. It reaches whichever account it
+    names, guarded by `location-allowed` and `name-unshared` and `invalid-setting`."""
     zone: Required[Input[str | int]]
-    """A zone of the region. A change is refused: add a new pool instead."""
+    """A zone of the region. A change is refused: add a new pool instead. It reaches an autoscaler's
+    arguments or a cloud's API, guarded by `invalid-setting`."""
     subnetwork: Required[Input[str | int]]
-    """The nodes' subnetwork. A change reaches new machines only."""
+    """The nodes' subnetwork. A change reaches new machines only. It reaches whichever account it names,
+    guarded by `location-allowed` and `name-unshared` and `invalid-setting`."""
     publicAddresses: Input[bool] | None
     """The mesh needs them, as KubeVirt VMs are behind NAT. A change reaches new machines only. Default:
     `true`."""

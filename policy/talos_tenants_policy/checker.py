@@ -9,6 +9,7 @@ from talos_tenants.origins.copies import Copies
 from talos_tenants.plan.claim_checks import claim_problems
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.platform import plan_platform
+from talos_tenants.plan.platform_checks import platform_stack_problems
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Code, Level, Problem, Refused, listing, suggestion
 from talos_tenants.spec.references import missing_secrets
@@ -17,7 +18,6 @@ from talos_tenants_policy.claims import claims_of
 from talos_tenants_policy.ledger import Ledger
 from talos_tenants_policy.rule import Rule, RuleContext, Violation
 from talos_tenants_policy.rules import RULES
-from talos_tenants.plan.platform_checks import platform_stack_problems
 
 
 def today() -> date:

@@ -1,19 +1,15 @@
 """No setting is ignored, and each does what its field declares. The changes are in support/settings."""
 
-import json
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import count
 
 import pytest
 
-from support.settings.changes import CAVEATS, CHANGES, DERIVED, UNOBSERVABLE, Change
-from support.settings.fields import FIELDS, LEAVES, another
-from support.settings.inputs import INPUTS, changed
-from support.settings.observe import Folder
+from support.settings.case import TABLES, Case, folder_maker
+from support.settings.changes import CAVEATS, CHANGES, UNOBSERVABLE, Change
+from support.settings.fields import FIELDS, LEAVES
+from support.settings.inputs import changed
 from talos_tenants.spec.effects import Effect, caveat_of, effect_of
 from talos_tenants.spec.problems import Refused
-from support.settings.case import TABLES, Case, folder_maker
 
 WITH_CAVEAT = [path for path, field in FIELDS.items() if caveat_of(field.info)]
 # A pin belongs to an adopted cluster, and so to one profile.

@@ -160,6 +160,12 @@ class CloudBackend(Backend[C]):
             "user data. Move large files into an extension or a DaemonSet."
         )
 
+    def machine_share(self, pool: Pool[C]) -> dict[str, int]:
+        share = super().machine_share(pool)
+        if share and pool.site.counts_cloud_disks and isinstance(pool.backend, SizedDiskSettings):
+            share["disk"] = pool.backend.disk_size
+        return share
+
     def encode(self, config: str) -> str:
         return config
 

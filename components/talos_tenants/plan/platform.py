@@ -6,13 +6,12 @@ from talos_tenants.manifests import admission, images
 from talos_tenants.manifests.objects import MANAGEMENT_CLUSTER, NO_WAIT, Object, ObjectMaker, Stage
 from talos_tenants.manifests.rbac import named, role_with_binding, rule, service_account
 from talos_tenants.plan.deployer import DEPLOYER, deployer_rules
+from talos_tenants.plan.platform_checks import platform_stack_problems
 from talos_tenants.spec.platform import PlatformFile, granted
-from talos_tenants.spec.problems import Problem, Refused, suggestion
+from talos_tenants.spec.problems import Problem, Refused, blocking, suggestion
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig
 from talos_tenants.talos.schematic import Schematic
-from talos_tenants.plan.platform_checks import platform_stack_problems
-from talos_tenants.spec.problems import blocking
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,11 @@ class PlatformEdition:
         return self.number >= 2
 
     @property
+    def counts_cloud_disks(self) -> bool:
+        """In `quota.disk`, those of machines on the platform's accounts."""
+        return self.number >= 2
+
+    @property
     def builds_walls(self) -> bool:
         """Between tenants on the management cluster. They could cut off what works today."""
         return self.number >= 2

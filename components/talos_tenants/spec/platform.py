@@ -162,7 +162,9 @@ class Quota(Model):
     nodes: Count | None = setting(None, "VMs, and machines in platform locations.", GRANT)
     cpu: Millicores | None = setting(None, "On the management cluster, control planes included.", GRANT)
     memory: Bytes | None = setting(None, "Likewise.", GRANT)
-    disk: Bytes | None = setting(None, "The VMs' disks.", GRANT)
+    disk: Bytes | None = setting(
+        None, "The VMs' disks and images. In edition 2, also disks in platform locations.", GRANT
+    )
     gpus: Count | None = setting(None, "The VMs' devices.", GRANT)
 
 

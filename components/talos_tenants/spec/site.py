@@ -20,6 +20,7 @@ class Site:
     instance_types: dict[str, Size] = field(default_factory=dict)
     channels: dict[str, Channel] = field(default_factory=dict)
     locations: dict[str, Location] = field(default_factory=dict)
+    counts_cloud_disks: bool = False
 
     @property
     def context(self) -> str | None:
@@ -53,6 +54,7 @@ def site_of(platform: PlatformFile, tenant: str, stack: str) -> Site:
         platform.instance_types,
         platform.channels,
         platform.locations,
+        counts_cloud_disks=platform.behaviour.counts_cloud_disks,
     )
 
 

@@ -5,13 +5,12 @@ import pytest
 from support.settings.case import Case, folder_maker
 from support.settings.fields import FIELDS
 from support.settings.inputs import changed
-from support.settings.observe import STACK
 from support.settings.overreach import OVER_QUOTA, OVERREACH, PAUSED
 from talos_tenants.plan import platform_checks
 from talos_tenants.plan.fleet import Fleet
-from talos_tenants.plan.usage import shares_of, total
 from talos_tenants.spec.problems import Code
 from talos_tenants.spec.reach import reach_of
+from talos_tenants_policy.ledger import Ledger
 from talos_tenants_policy.rules import RULES
 
 OF_A_STACK = {path: field for path, field in FIELDS.items() if not path.startswith("platform.")}
@@ -48,8 +47,8 @@ def test_every_setting_that_reaches_something_shared_is_tried():
 
 def with_no_room(case):
     (tenant,) = case.tree["platform"]["tenants"]
-    usage = total(shares_of(Fleet.open(case.before.path).plan(STACK)).values())
-    quota = {**usage, "cpu": f"{usage['cpu']}m", "disk": usage["disk"]}
+    usage = Ledger(Fleet.open(case.before.path)).total(tenant)
+    quota = {**usage, "cpu": f"{usage['cpu']}m"}
     return [
         case.folder_of(changed(side.tree, {f"platform.tenants.{tenant}.quota": quota}))
         for side in (case.before, case.after)

@@ -51,5 +51,3 @@ class Case:
 
     def at(self, value):
         return self.folder_of(changed(changed(self.tree, self.change.also), {self.keys: value}))
-
-

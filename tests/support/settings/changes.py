@@ -40,7 +40,10 @@ CLUSTER = {
     "cluster.edition": Change(2, on="six-backends"),
     "cluster.name": Change(on="adopted"),
     **{
-        f"cluster.adopted.{key}": Change("other", given={"platform.tenants.globex.dataStoreIdentities": ["old_schema", "old_user", "other"]})
+        f"cluster.adopted.{key}": Change(
+            "other",
+            given={"platform.tenants.globex.dataStoreIdentities": ["old_schema", "old_user", "other"]},
+        )
         for key in ("dataStoreSchema", "dataStoreUsername")
     },
     "cluster.channel": Change(

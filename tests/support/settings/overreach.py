@@ -5,7 +5,9 @@ from support.settings.changes import KUBEVIRT, Change
 from support.settings.inputs import CLOUDS, INPUTS
 
 EXPANDED = "x$(HCLOUD_TOKEN)"
-COMPONENTS = [f"cluster.controlPlane.{key}" for key in ("apiServer", "controllerManager", "scheduler", "konnectivity")]
+COMPONENTS = [
+    f"cluster.controlPlane.{key}" for key in ("apiServer", "controllerManager", "scheduler", "konnectivity")
+]
 PAUSED = "nodePools.paused"
 """Only `up` can see what it holds back. tests/engine/test_isolation.py tries that."""
 
@@ -47,7 +49,10 @@ _INSTALLER = [{"machine": {"install": {"image": "registry.example.net/installer:
 
 CLUSTER = {
     "managementCluster": Change(
-        "private", on="plain", given={"platform.platformStacks": []}, also={"cluster": REMOVE, "nodePools": REMOVE}
+        "private",
+        on="plain",
+        given={"platform.platformStacks": []},
+        also={"cluster": REMOVE, "nodePools": REMOVE},
     ),
     "clusterRef.name": Change("kubernetes-web"),
     "cluster.name": Change("shop-web", on="six-backends", given=_BESIDE_A_NEIGHBOUR),
@@ -73,7 +78,9 @@ CLUSTER = {
     "cluster.endpoint.host": Change("api.example.net"),
     "cluster.endpoint.address": Change("198.51.100.1"),
     "cluster.endpoint.annotations": Change({"metallb.io/address-pool": "private"}),
-    "cluster.addons.csi.values": Change({"storageClasses": {"x": {"infraStorageClass": "private"}}}, on="adopted"),
+    "cluster.addons.csi.values": Change(
+        {"storageClasses": {"x": {"infraStorageClass": "private"}}}, on="adopted"
+    ),
     "cluster.addons.cloudController.values": Change({"kubeconfig": "/etc/kubernetes/kubeconfig/admin.svc"}),
     "cluster.addons.gatewayApi.hosts": Change(["www.example.net"]),
     "cluster.addons.ingressNginx.hosts": Change(["www.example.net"]),
@@ -99,7 +106,9 @@ POOLS = {
     "nodePools.pin.machineTemplate": Change("kubernetes-web-timers-0123456789"),
     "nodePools.pin.configTemplate": Change("kubernetes-web-timers-0123456789"),
     f"{KUBEVIRT}.instanceType": Change(
-        "u1.large", on="plain", given={"platform.tenants.initech.backends.kubevirt-talos.instanceTypes": ["u1.medium"]}
+        "u1.large",
+        on="plain",
+        given={"platform.tenants.initech.backends.kubevirt-talos.instanceTypes": ["u1.medium"]},
     ),
     f"{KUBEVIRT}.storageClass": Change("private"),
     f"{KUBEVIRT}.extraDisks.storageClass": Change("private"),
@@ -122,16 +131,23 @@ _ACCOUNTS = {
     "aws": {"subnetIds": ["subnet-1"], "securityGroupIds": [EXPANDED]},
     "azure": {
         "resourceGroup": EXPANDED,
-        "subnetId": INPUTS["six-backends"]["platform"]["locations"]["platform-azure"]["subnetId"].upper().replace("/SUBSCRIPTIONS", "/subscriptions"),
+        "subnetId": INPUTS["six-backends"]["platform"]["locations"]["platform-azure"]["subnetId"]
+        .upper()
+        .replace("/SUBSCRIPTIONS", "/subscriptions"),
     },
     "gcp": {"project": "platform", "zone": "b\n[other]", "subnetwork": "projects/../x y"},
 }
 
 
 def _cloud(cloud):
-    kind, platforms = f"cloud-talos-{cloud}", {"platform.locations": INPUTS["six-backends"]["platform"]["locations"]}
+    kind, platforms = (
+        f"cloud-talos-{cloud}",
+        {"platform.locations": INPUTS["six-backends"]["platform"]["locations"]},
+    )
     ungranted = {**platforms, f"platform.tenants.acme.backends.{kind}.locations": []}
-    theirs = {f"platform.locations.platform-{cloud}.images": INPUTS[cloud]["locations"][f"own-{cloud}"]["images"]}
+    theirs = {
+        f"platform.locations.platform-{cloud}.images": INPUTS[cloud]["locations"][f"own-{cloud}"]["images"]
+    }
     yield f"nodePools.backend.{kind}.location", Change(f"platform-{cloud}", cloud, given=ungranted | theirs)
     yield f"nodePools.backend.{kind}.instanceType", Change("cax11:fsn1:other", cloud)
     yield f"locations.{kind}.credentials.namespace", Change("platform-clouds", cloud)
@@ -139,4 +155,6 @@ def _cloud(cloud):
         yield f"locations.{kind}.{key}", Change(value, cloud, given=platforms)
 
 
-OVERREACH = CLUSTER | POOLS | OVER_QUOTA | {path: change for cloud in CLOUDS for path, change in _cloud(cloud)}
+OVERREACH = (
+    CLUSTER | POOLS | OVER_QUOTA | {path: change for cloud in CLOUDS for path, change in _cloud(cloud)}
+)

@@ -1,0 +1,117 @@
+"""A secret field of Talos that a patch writes in plain text reaches the node, and nothing that people read."""
+
+import pytest
+
+from support.files import SMALL, edited, sysctl
+from support.tables import checked, said, table
+from talos_tenants.backends.cluster_api.templates import fingerprint
+from talos_tenants.deferred import fill
+
+VALUE = "an-example-value"
+PATCHES = "nodePools.general.talos.patches"
+
+
+def registry(settings):
+    return {"machine": {"registries": {"config": {"r.example.org": settings}}}}
+
+
+def document(kind, **fields):
+    return {"apiVersion": "v1alpha1", "kind": kind, "name": "example", **fields}
+
+
+def interface(**fields):
+    return {"machine": {"network": {"interfaces": [{"interface": "wg0", **fields}]}}}
+
+
+ENCRYPTION = {"provider": "luks2", "keys": [{"slot": 0, "static": {"passphrase": VALUE}}]}
+PASSWORD = registry({"auth": {"username": "a", "password": VALUE}})
+FIELDS = {
+    "a registry's password": PASSWORD,
+    "a registry's auth": registry({"auth": {"auth": VALUE}}),
+    "a registry's identity token": registry({"auth": {"identityToken": VALUE}}),
+    "a registry's client key": registry({"tls": {"clientIdentity": {"crt": "YQ==", "key": VALUE}}}),
+    "a password by RFC 6902": [
+        {"op": "add", "path": "/machine/registries", "value": PASSWORD["machine"]["registries"]}
+    ],
+    "a RegistryAuthConfig's password": document("RegistryAuthConfig", username="a", password=VALUE),
+    "a RegistryAuthConfig's auth": document("RegistryAuthConfig", auth=VALUE),
+    "a WireGuard key": interface(wireguard={"privateKey": VALUE}),
+    "a WireGuard peer's shared key": document(
+        "WireguardConfig", peers=[{"publicKey": "a", "presharedKey": VALUE}]
+    ),
+    "a virtual IP's cloud token": interface(vip={"ip": "192.0.2.1", "hcloud": {"apiToken": VALUE}}),
+    "a system disk's passphrase": {"machine": {"systemDiskEncryption": {"ephemeral": ENCRYPTION}}},
+    "a volume's passphrase": document("UserVolumeConfig", encryption=ENCRYPTION),
+    "a proxy's password": {"machine": {"env": {"https_proxy": f"http://a:{VALUE}@proxy.example.org"}}},
+    "SideroLink's join token": document("SideroLinkConfig", apiUrl=f"https://example.org/?jointoken={VALUE}"),
+}
+
+
+def with_patch(patch, edition=1):
+    return {"cluster.edition": edition, PATCHES: [patch]}
+
+
+@table("patch", FIELDS)
+def test_edition_1_warns_and_shows_it_nowhere(files, patch):
+    files.write("acme-prod", SMALL, with_patch(sysctl("1")["patches"][0]))
+    files.snapshot()
+    files.write("acme-prod", SMALL, with_patch(patch))
+    (warning,) = said(checked(files, "acme-prod"), "setting-doubtful")
+    assert "is a secret in plain text" in warning
+    diff = ("diff", "--base", files.root / "base", "--format")
+    commands = [
+        ("check",),
+        ("render", "acme-prod"),
+        ("render", "acme-prod", "--machine-config", "general"),
+        *((*diff, form) for form in ("text", "markdown", "json")),
+    ]
+    assert [command for command in commands if VALUE in files.ctl(*command).output] == []
+
+
+@table("patch", FIELDS)
+def test_edition_2_refuses_it(files, patch):
+    files.write("acme-prod", SMALL, with_patch(patch, edition=2))
+    output = files.ctl("check", status=1).output
+    assert "is a secret in plain text" in output
+    assert VALUE not in output
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        registry({"auth": {"username": "a", "password": {"fromSecret": "x"}}}),
+        {"machine": {"nodeLabels": {"password": "no"}}},
+    ],
+    ids=["fromSecret", "a label of that name"],
+)
+def test_edition_2_takes_its_twin(files, patch):
+    files.write("acme-prod", SMALL, with_patch(patch, edition=2))
+    assert files.rules() == set()
+
+
+def test_the_node_gets_it_and_the_pools_config_map_does_not(files):
+    plan = files.plan(SMALL, with_patch(PASSWORD))
+    holding = [item.kind for item in plan.pools["general"].objects if VALUE in str(fill(item.body, {}))]
+    assert holding == ["TalosConfigTemplate"]
+
+
+def test_a_new_value_still_rolls_the_pool(files):
+    files.write("acme-prod", SMALL, with_patch(PASSWORD))
+    files.snapshot()
+    files.write("acme-prod", SMALL, with_patch(registry({"auth": {"username": "a", "password": "another"}})))
+    (pool,) = files.diff()["acme-prod"]["pools"]
+    assert pool["action"] == "roll"
+
+
+def test_hiding_it_changes_no_template_name_and_no_pin(files):
+    """Both figures are the first release's for this input."""
+    plan = files.plan(SMALL, with_patch(PASSWORD))
+    pool = plan.pools["general"]
+    assert fingerprint(pool.node_inputs) == "FINGERPRINT"
+    assert fill(pool.machines.outputs["configTemplate"], {}) == "TEMPLATE"
+
+
+def test_one_in_the_platforms_patch_is_hidden_and_costs_no_tenant_its_verdict(files):
+    files.write_platform(edited(files.platform, {"managementClusters.dc1.talos.patches": [PASSWORD]}))
+    assert files.rules() == set()
+    assert VALUE not in files.ctl("render", "acme-prod").output

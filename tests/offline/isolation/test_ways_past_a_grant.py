@@ -1,0 +1,437 @@
+"""Each way past a grant or to a neighbour, beside a lawful twin that differs as little as it can."""
+
+import re
+import shlex
+
+import pytest
+
+from support.files import JOINING, REMOVE, SMALL, VM, edited, shared, sysctl, tenantctl
+from support.neighbours import ACME_PROD, ACMES_SCHEMA, BALANCED, GLOBEX
+from support.stacks import POOLS
+from support.tables import checked, said, table
+from talos_tenants.backends.cluster_api.templates import fingerprint
+
+POOL, BACKEND, API_SERVER = "nodePools.general", "nodePools.general.backend", "cluster.controlPlane.apiServer"
+NEWER_GRANTS = ("dataStores", "storageClasses", "gpus", "chartRepositories", "apiServerFlags")
+FIRST_EDITION = {
+    "edition": 1,
+    "platformStacks": REMOVE,
+    **{f"{GLOBEX}.{key}": REMOVE for key in NEWER_GRANTS},
+}
+OWN_DEFAULT = "tenant_globex_globex_web"
+
+
+def adopted(schema, user=None):
+    return {
+        "cluster.adopted": {"release": "old", "dataStoreSchema": schema, "dataStoreUsername": user or schema}
+    }
+
+
+def hetzner(instance_type):
+    return {
+        **BALANCED,
+        "nodePools.burst": edited(POOLS["cloud-talos-hetzner"], {"backend.instanceType": instance_type}),
+    }
+
+
+def patched(path, value):
+    return {f"{POOL}.talos.patches": [edited({}, {path: value})]}
+
+
+def annotated(key, value):
+    return {**BALANCED, "cluster.endpoint.annotations": {key: value}}
+
+
+def sized(**pod_cpu):
+    return {
+        f"{BACKEND}.instanceType": REMOVE,
+        BACKEND: {"resources": {"cpu": 1, "memory": "2Gi"}, "podCpu": pod_cpu},
+    }
+
+
+def chart(repository, name="web"):
+    return {"cluster.addons.charts.web": {"repository": repository, "chart": name, "version": "1.0.0"}}
+
+
+def mounted(path):
+    return {f"{API_SERVER}.extraVolumes": [{"name": "files", "mountPath": path, "configMap": "files"}]}
+
+
+def flags(*given):
+    return {f"{API_SERVER}.extraArgs": list(given)}
+
+
+def refusals(files, edits, stack="globex-web"):
+    files.write(stack, SMALL, edits)
+    return files.rules(stack)
+
+
+IPS, HOSTNAME = "metallb.io/loadBalancerIPs", "external-dns.alpha.kubernetes.io/hostname"
+LABELS, INSTALLER = "machine.nodeLabels", "machine.install.image"
+OURS = "factory.talos.dev/openstack-installer/abc:v1.13.6"
+IN_EVERY_EDITION = {
+    "a neighbour's derived schema": ("not-the-owner", adopted(ACMES_SCHEMA), adopted(OWN_DEFAULT)),
+    "that schema in capitals": ("not-the-owner", adopted(ACMES_SCHEMA.upper()), adopted(OWN_DEFAULT)),
+    "a neighbour's user alone": ("not-the-owner", adopted(OWN_DEFAULT, ACMES_SCHEMA), adopted(OWN_DEFAULT)),
+    "Kamaji's default for a neighbour": (
+        "not-the-owner",
+        adopted("tenant_acme_kubernetes_shop"),
+        adopted(OWN_DEFAULT),
+    ),
+    "a schema vouched for as a neighbour's": ("not-the-owner", adopted("acme_legacy"), adopted(OWN_DEFAULT)),
+    "etcd's root user": ("not-the-owner", adopted(OWN_DEFAULT, "root"), adopted(OWN_DEFAULT)),
+    "a prefix inside a neighbour's": ("invalid-setting", adopted("legacy/secrets"), adopted(OWN_DEFAULT)),
+    "a variable in an instance type": ("invalid-setting", hetzner("cpx$(HCLOUD_TOKEN)"), hetzner("cpx42")),
+    "a region in an instance type": ("invalid-setting", hetzner("cpx42:ash"), hetzner("cpx42")),
+    "a variable in a flag": ("invalid-setting", flags("--event-ttl=$(TOKEN)"), flags("--event-ttl=2h")),
+    "a comma in a label's value": (
+        "invalid-setting",
+        patched(LABELS, {"a": "b,c=d"}),
+        patched(LABELS, {"a": "b"}),
+    ),
+    "a comma in a label's key": (
+        "invalid-setting",
+        patched(LABELS, {"a=b,c": "d"}),
+        patched(LABELS, {"a": 1}),
+    ),
+    "a comma in the name of a label's secret": (
+        "invalid-setting",
+        patched(LABELS, {"a": {"fromSecret": "b,c=d"}}),
+        patched(LABELS, {"a": {"fromSecret": "b"}}),
+    ),
+    "a semicolon in a reservation": (
+        "invalid-setting",
+        patched("machine.kubelet.extraConfig.kubeReserved", {"cpu": "1;os=x"}),
+        patched("machine.kubelet.extraConfig.kubeReserved", {"cpu": "100m"}),
+    ),
+    "a pool moved to no stack": (
+        "not-the-owner",
+        {f"{POOL}.movedTo": "nowhere"},
+        {f"{POOL}.movedTo": "globex-two"},
+    ),
+    "a pool moved to a neighbour": (
+        "not-the-owner",
+        {f"{POOL}.movedTo": "acme-prod"},
+        {f"{POOL}.movedTo": "globex-two"},
+    ),
+    "a pool moved to its own stack": ("invalid-setting", {f"{POOL}.movedTo": "globex-web"}, {}),
+    "a moved pool over the quota": (
+        "tenant-quota",
+        {POOL: {"movedTo": "globex-two", "replicas": 14}},
+        {POOL: {"movedTo": "globex-two", "replicas": 11}},
+    ),
+    "a pod's CPU request": ("tenant-quota", sized(request=14), sized(request=13)),
+    "a pod's CPU limit with no request": ("tenant-quota", sized(limit=14), sized(limit=14, request=1)),
+    "an installer in a patch": (
+        "image-source-allowed",
+        patched(INSTALLER, "example.net/x:v1"),
+        patched(INSTALLER, OURS),
+    ),
+    "an installer in a secret": ("image-source-allowed", patched(INSTALLER, {"fromSecret": "x"}), {}),
+    "an installer by RFC 6902": (
+        "image-source-allowed",
+        {
+            f"{POOL}.talos.patches": [
+                [{"op": "replace", "path": "/machine/install/image", "value": "example.net/x"}]
+            ]
+        },
+        {f"{POOL}.talos": sysctl("1")},
+    ),
+    "an IPv6 address": (
+        "endpoint-allowed",
+        annotated(IPS, "2001:DB8:AC::1"),
+        annotated(IPS, "2001:DB8:61:0::1"),
+    ),
+    "a second address": (
+        "endpoint-allowed",
+        annotated(IPS, "198.51.100.9,203.0.113.1"),
+        annotated(IPS, "198.51.100.9"),
+    ),
+    "an IPv4 address spelt as IPv6": (
+        "endpoint-allowed",
+        annotated("example.org/note", "::ffff:cb00:7101"),
+        annotated("example.org/note", "team.shop.prod"),
+    ),
+    "a host in capitals": (
+        "endpoint-allowed",
+        annotated(HOSTNAME, "WWW.ACME.EXAMPLE.ORG"),
+        annotated(HOSTNAME, "API.GLOBEX.EXAMPLE.ORG."),
+    ),
+    "a domain of two labels": (
+        "endpoint-allowed",
+        annotated(HOSTNAME, "example.org"),
+        annotated("example.org/owner", "example.org"),
+    ),
+    "a volume over the API server": (
+        "invalid-setting",
+        mounted("/usr/local/bin"),
+        mounted("/usr/local/etc/files"),
+    ),
+    "a volume over all programs": ("invalid-setting", mounted("/usr"), mounted("/etc/files")),
+    "a step out of a repository": (
+        "invalid-setting",
+        chart("oci://charts.example.org/globex/%2e%2e/acme"),
+        chart("oci://charts.example.org/globex/apps", "team/web"),
+    ),
+}
+NEEDING_A_NEWER_GRANT = {
+    "a datastore": (
+        "data-store-allowed",
+        {"cluster.dataStore": "acme-etcd"},
+        {"cluster.dataStore": "globex-etcd"},
+    ),
+    "a schema that nobody vouches for": (
+        "data-store-identity-allowed",
+        adopted("legacy"),
+        adopted(OWN_DEFAULT),
+    ),
+    "a storage class": (
+        "storage-class-allowed",
+        {f"{BACKEND}.storageClass": "acme-disks"},
+        {f"{BACKEND}.storageClass": "globex-disks"},
+    ),
+    "a device": (
+        "gpu-allowed",
+        {f"{BACKEND}.gpus": [{"name": "example.org/large"}]},
+        {f"{BACKEND}.gpus": [{"name": "example.org/small"}]},
+    ),
+    "a repository whose name only starts alike": (
+        "chart-repository-allowed",
+        chart("oci://charts.example.org/globex-rival"),
+        chart("oci://charts.example.org/globex"),
+    ),
+    "a flag": (
+        "api-server-flag-allowed",
+        {**flags("--authorization-mode=AlwaysAllow"), "cluster.edition": 1},
+        flags("--event-ttl=2h"),
+    ),
+    "a flag's value": ("api-server-flag-allowed", flags("--v=10"), flags("--v=4")),
+    "an address pool": (
+        "annotation-allowed",
+        annotated("metallb.io/address-pool", "acme"),
+        annotated("example.org/pool", "a"),
+    ),
+}
+
+
+@table(("rule", "hostile", "lawful"), IN_EVERY_EDITION | NEEDING_A_NEWER_GRANT)
+def test_it_is_refused_and_its_twin_passes(files, rule, hostile, lawful):
+    assert refusals(files, lawful) == set()
+    assert refusals(files, hostile) == {rule}
+
+
+@table(("rule", "hostile", "lawful"), IN_EVERY_EDITION)
+def test_the_first_editions_refuse_it_too(files, rule, hostile, lawful):
+    files.edit_platform(FIRST_EDITION)
+    assert refusals(files, {**lawful, "cluster.edition": 1}) == set()
+    assert refusals(files, {**hostile, "cluster.edition": 1}) == {rule}
+
+
+@table(("rule", "hostile", "lawful"), NEEDING_A_NEWER_GRANT)
+def test_a_platform_of_edition_1_that_omits_the_grant_only_warns(files, rule, hostile, lawful):
+    files.edit_platform(FIRST_EDITION)
+    assert refusals(files, hostile) == set()
+    assert len(said(checked(files, "globex-web"), "grant-omitted")) >= 1
+
+
+def test_a_grant_that_is_written_holds_in_edition_1(files):
+    files.edit_platform(FIRST_EDITION)
+    files.edit_platform({f"{GLOBEX}.dataStores": []})
+    assert refusals(files, {"cluster.dataStore": "globex-etcd"}) == {"data-store-allowed"}
+    assert refusals(files, {"cluster.dataStore": "default"}) == set()
+
+
+@pytest.mark.parametrize(
+    ("folder", "rule"),
+    {
+        "datastore-schema": "not-the-owner",
+        "hetzner-args": "invalid-setting",
+        "movedto-quota": "tenant-quota",
+        "podcpu-quota": "tenant-quota",
+        "installer-patch": "image-source-allowed",
+        "lb-annotations": "endpoint-allowed",
+        "unowned-platform-stack": "platform-stack-allowed",
+    }.items(),
+)
+def test_the_reported_inputs_are_refused(folder, rule):
+    result = tenantctl("check", "--stacks", shared("faults", "inputs", folder), status=1)
+    assert rule in re.findall(r"error: .* \[(.*)\]", result.stderr)
+
+
+def test_a_suggested_command_never_holds_an_odd_secret_name(files):
+    files.write("globex-web", SMALL, patched("machine.env", {"a": {"fromSecret": "x`; echo INJECTED"}}))
+    (message,) = said(checked(files, "globex-web"), "invalid-setting")
+    (command,) = re.findall("`(.*)`", message)
+    assert shlex.split(command) == ["pulumi", "config", "set", "--secret", "--path", "secrets.NAME"]
+
+
+def test_a_flags_value_is_never_shown(files):
+    files.write("globex-web", SMALL, flags("--token=an-example-value"))
+    assert "an-example-value" not in files.ctl("check", status=1).output
+
+
+def test_the_platforms_own_patch_may_name_any_installer(files):
+    files.edit_platform(
+        {"managementClusters.dc1.talos.patches": [edited({}, {INSTALLER: "example.net/x:v1"})]}
+    )
+    assert refusals(files, {f"{POOL}.talos": sysctl("1")}) == set()
+
+
+class TestDatastoreIdentities:
+    def test_the_platform_can_vouch_for_any(self, files):
+        files.edit_platform({f"{GLOBEX}.dataStoreIdentities": ["old_0123456789abcdef"]})
+        assert refusals(files, adopted("old_0123456789abcdef")) == set()
+
+    def test_two_tenants_cannot_have_one(self, files):
+        files.edit_platform({**FIRST_EDITION, "tenants.acme.dataStoreIdentities": REMOVE})
+        files.write("acme-prod", SMALL, adopted("legacy"))
+        assert refusals(files, adopted("LEGACY")) == {"name-unshared"}
+        assert refusals(files, adopted("other")) == set()
+
+
+class TestQuota:
+    def test_each_image_counts_once_however_many_stacks_clone_it(self, files):
+        files.edit_platform({f"{GLOBEX}.quota.disk": "108Gi"})
+        files.write("globex-two", {"clusterRef": {"name": "globex-web"}, "nodePools": JOINING})
+        assert refusals(files, {}) == set()
+        assert refusals(files, {f"{POOL}.talos.version": "v1.13.7"}) == {"tenant-quota"}
+
+    @pytest.mark.parametrize(
+        "typo", [{f"{POOL}.labls": {}}, {"cluster.kubernetesVersion": REMOVE}], ids=["key", "value"]
+    )
+    def test_a_sibling_with_an_error_still_counts(self, files, typo):
+        files.write("globex-two", SMALL, {f"{POOL}.replicas": 8, **typo})
+        assert refusals(files, {}) == set()
+        assert refusals(files, {f"{POOL}.replicas": 3}) == {"tenant-quota"}
+
+    def test_a_sibling_that_cannot_be_read_is_named(self, files):
+        files.path("globex-two").write_text("config: [")
+        assert refusals(files, {}) == set()
+        (warning,) = said(checked(files, "globex-web"), "quota-countable")
+        assert "globex-two" in warning
+
+    def test_a_pool_that_is_handed_over_counts_at_the_larger_size(self, files):
+        small = {"general": JOINING["batch"]}
+        files.write("globex-two", {"clusterRef": {"name": "globex-web"}, "nodePools": small})
+        assert refusals(files, {POOL: {"movedTo": "globex-two", "replicas": 11}}) == set()
+        assert refusals(files, {POOL: {"movedTo": "globex-two", "replicas": 12}}) == {"tenant-quota"}
+
+
+class TestHandingOver:
+    MOVED = (f"{POOL}.movedTo", "globex-two")
+
+    def problems(self, files, status):
+        return [problem["message"] for problem in files.diff(status=status)["globex-web"]["problems"]]
+
+    def test_the_other_stack_has_the_same_cluster(self, files):
+        files.write("globex-two")
+        assert refusals(files, dict([self.MOVED])) == {"not-the-owner"}
+
+    def test_a_new_pool_cannot_be_handed_over(self, files):
+        files.snapshot()
+        files.write("globex-web", SMALL, dict([self.MOVED]))
+        assert self.problems(files, 1) == [
+            "only a deployed pool can be handed over. Write it in globex-two, or remove this."
+        ]
+
+    def test_a_pool_leaves_only_once_the_other_stack_has_it(self, files):
+        files.write("globex-web", SMALL, dict([self.MOVED]))
+        files.snapshot()
+        files.write("globex-web", SMALL, {POOL: REMOVE})
+        assert "globex-two has not taken general" in self.problems(files, 1)[0]
+        files.write(
+            "globex-two", {"clusterRef": {"name": "globex-web"}, "nodePools": {"general": JOINING["batch"]}}
+        )
+        assert self.problems(files, 0) == []
+
+
+class TestPins:
+    def pinned(self, files, to):
+        """A large pool with no nodes, and a small one that is pinned to the templates of `to`."""
+        large = {"nodePools.large": {"replicas": 0, "backend": {**VM, "instanceType": "u1.8xlarge"}}}
+        plan = files.plan(SMALL, large, "globex-web")
+        pin = {
+            "machineTemplate": to(plan),
+            "configTemplate": "globex-web-general",
+            "fingerprint": fingerprint(plan.pools["general"].node_inputs),
+        }
+        return refusals(files, {**large, f"{POOL}.pin": pin})
+
+    def test_another_pools_template_is_refused(self, files):
+        assert self.pinned(files, lambda plan: plan.pools["large"].machines.outputs["machineTemplate"]) == {
+            "not-the-owner"
+        }
+
+    def test_the_pools_own_from_other_settings_is_refused(self, files):
+        assert self.pinned(files, lambda _: "globex-web-general-0123456789") == {"not-the-owner"}
+
+    def test_the_adopted_one_passes(self, files):
+        assert self.pinned(files, lambda _: "globex-web-general-a3e690") == set()
+
+
+class TestHosts:
+    def serving(self, host):
+        return {
+            "cluster.addons.ingressNginx": {"enabled": True, "hosts": [host]},
+            f"{POOL}.roles": ["ingress-nginx"],
+        }
+
+    @pytest.mark.parametrize(
+        ("theirs", "ours"),
+        [("*.shop.example.org", "pay.shop.example.org"), ("pay.shop.example.org", "*.shop.example.org")],
+    )
+    def test_a_wildcard_and_a_host_under_it_are_not_for_two_tenants(self, files, theirs, ours):
+        files.edit_platform({f"tenants.{name}.hosts": ["*.example.org"] for name in ("acme", "globex")})
+        files.write("acme-prod", SMALL, self.serving(theirs))
+        assert refusals(files, self.serving(ours)) == {"endpoint-allowed"}
+        assert refusals(files, self.serving(ours), "acme-dev") == {"endpoint-allowed"}, (
+            "the same host as globex-web"
+        )
+        files.path("globex-web").unlink()
+        assert files.rules() == set(), "one tenant may have both"
+
+    def test_claiming_a_neighbours_host_costs_the_neighbour_nothing(self, files):
+        files.write("globex-web", SMALL, {"cluster.endpoint": ACME_PROD["cluster"]["endpoint"]})
+        assert files.rules("globex-web") == {"endpoint-allowed"}
+        assert "acme-prod.yaml" not in files.ctl("check", status=1).output
+
+
+class TestOwnCloudAccounts:
+    def on_azure(self, files, stack, subscription):
+        location = edited(
+            files.platform["locations"]["azure"],
+            {"subnetId": f"/subscriptions/{subscription}/subnets/a", "credentials.namespace": REMOVE},
+        )
+        pool = edited(POOLS["cloud-talos-azure"], {"backend.location": "own"})
+        tenant = stack.partition("-")[0]
+        files.edit_platform({f"tenants.{tenant}.backends.cloud-talos-azure": {"ownLocations": True}})
+        endpoint = BALANCED if tenant == "globex" else {"cluster.endpoint": ACME_PROD["cluster"]["endpoint"]}
+        return refusals(files, {**endpoint, "locations.own": location, "nodePools.burst": pool}, stack)
+
+    def test_the_platforms_is_not_a_tenants_own(self, files):
+        assert self.on_azure(files, "globex-web", "0000") == {"location-allowed"}
+
+    def test_a_neighbours_is_not_either(self, files):
+        assert self.on_azure(files, "acme-prod", "1111") == set()
+        assert self.on_azure(files, "globex-web", "1111") == {"name-unshared"}
+        assert self.on_azure(files, "globex-web", "2222") == set()
+
+
+class TestPlatformStacks:
+    def write(self, files, name, **more):
+        files.write(name, {"managementCluster": "dc1", **more})
+        return files.rules(name), files.rules(name, level="advisory") & {"platform-stack-allowed"}
+
+    def test_only_a_listed_one_passes(self, files):
+        assert self.write(files, "platform", **{"kubernetes:namespace": "x"}) == (set(), set())
+        assert self.write(files, "rogue")[0] == {"platform-stack-allowed"}
+
+    def test_edition_1_warns_of_one_that_is_not_listed(self, files):
+        files.edit_platform(FIRST_EDITION)
+        files.snapshot()
+        assert self.write(files, "rogue") == (set(), {"platform-stack-allowed"})
+        assert files.diff()["rogue"]["action"] == "create"
+
+    def test_edition_1_refuses_its_foreign_config(self, files):
+        files.edit_platform(FIRST_EDITION)
+        assert self.write(files, "rogue", **{"kubernetes:namespace": "x"})[0] == {"platform-stack-allowed"}
