@@ -1,4 +1,4 @@
-"""The platform's own stack: namespaces, deployer roles, shared images and admission policies."""
+"""The platform's own stack: namespaces, deployer roles, shared images, admission policies and walls."""
 
 import pulumi
 
@@ -7,9 +7,10 @@ from talos_tenants.engine.schematics import register_schematics
 from talos_tenants.engine.values import reported
 from talos_tenants.live.client import NAMESPACE, Api
 from talos_tenants.live.deployed import Deployed
+from talos_tenants.live.holders import find_holders
 from talos_tenants.live.preflight import check_mark, ownership_problems
 from talos_tenants.plan.fleet import Fleet
-from talos_tenants.plan.platform import plan_platform
+from talos_tenants.plan.platform import plan_platform_of, platform_site
 from talos_tenants.spec.problems import Refused
 from talos_tenants.spec.stack import StackConfig
 
@@ -23,9 +24,10 @@ class Platform(pulumi.ComponentResource):
         stack = pulumi.get_stack()
         with reported():
             try:
-                plan = plan_platform(fleet.platform, stack, config)
-                context = fleet.platform.context_of(plan.site.management_name)
-                deployed = Deployed(Api.connect(context), plan.site)
+                site = platform_site(fleet.platform, stack, config)
+                context = fleet.platform.context_of(site.management_name)
+                deployed = Deployed(Api.connect(context), site)
+                plan = plan_platform_of(fleet, stack, config, find_holders(deployed.api, fleet.platform))
                 self.namespaces = [str(item.name) for item in plan.objects if item.kind == "Namespace"]
                 for namespace in self.namespaces:
                     check_mark(deployed, deployed.api.get(NAMESPACE, None, namespace))
@@ -37,6 +39,8 @@ class Platform(pulumi.ComponentResource):
             except Refused as refused:
                 raise Refused(fleet.locate(stack, refused.problems)) from None
         super().__init__("talos-tenants:index:Platform", name, None, opts)
+        for warning in plan.warnings:
+            pulumi.log.warn(warning.summary, self)
         provider = kubernetes.provider(
             name, context, plan.site.management_name, pulumi.ResourceOptions(parent=self)
         )

@@ -20,6 +20,7 @@ from talos_tenants.engine.pool import POOL_TYPE, RegisteredPool, register_pool
 from talos_tenants.engine.schematics import register_pool_schematics
 from talos_tenants.engine.survey import Survey, survey_stack
 from talos_tenants.engine.values import Inputs, reported
+from talos_tenants.engine.walls import check_walls, tie_secrets
 from talos_tenants.image import TalosImage
 from talos_tenants.live import pool_removal
 from talos_tenants.live.access import unrecorded_rotation
@@ -136,7 +137,7 @@ def _register_stack(
 
     registrar = Registrar(tenant, name, after, protect=record.protected, provider=provider)
     registrar.then([resource for pool in pools.values() for resource in pool.resources])
-    registrar.all(plan.autoscalers, inputs)
+    tie_secrets(survey, registrar.all(plan.autoscalers, inputs))
     if plan.cluster:
         registrar.all([plan.cluster.latch], inputs)
     if not pulumi.runtime.is_dry_run():
@@ -161,6 +162,7 @@ class Tenant(pulumi.ComponentResource):
         with reported():
             try:
                 survey = survey_stack(fleet, stack, config, secrets)
+                check_walls(survey)
             except Refused as refused:
                 raise Refused(fleet.locate(stack, refused.problems)) from None
         # Policy plans from these inputs, so a mandatory rule stops the run before any child exists.

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from talos_tenants.manifests.objects import Object
 from talos_tenants.origins.copies import Copies
 from talos_tenants.plan.fleet import Fleet
-from talos_tenants.plan.platform import plan_platform
+from talos_tenants.plan.platform import platform_site
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Code, Level, Problem, Refused, listing, suggestion
 from talos_tenants.spec.references import missing_secrets
@@ -120,7 +120,7 @@ class Checker:
         try:
             if self.fleet.is_platform_stack(stack):
                 self.ledger.record(stack, None)
-                plan_platform(self.fleet.platform, stack, self.fleet.config(stack))
+                platform_site(self.fleet.platform, stack, self.fleet.config(stack))
                 return None, self.fleet.locate(stack, self.copies.problems(stack))
             plan = self.fleet.plan(stack)
         except Refused as refused:

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from support.accounts import become_administrator, become_deployer
 from support.files import JOINING, SMALL
 from support.stacks import EVERYTHING, GATEWAY
 from talos_tenants.views.objects import plural
-from talos_tenants.yaml_text import dump, load_all
 from talos_tenants_cli.sandbox.platform_objects import named_objects
 from talos_tenants_cli.sandbox.settings import SandboxSettings
 
@@ -49,19 +49,6 @@ def may(project, account, action, namespace):
     return project.api.create(
         {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}
     )["status"]["allowed"]
-
-
-def become_deployer(project):
-    path = project.api.path(("v1", "ServiceAccount"), project.namespace, "talos-tenants-deployer")
-    token = project.api.request("POST", f"{path}/token", {"spec": {}})["status"]["token"]
-    config = load_all(project.sandbox.server().kubeconfig.read_text())[0]
-    config["users"][0]["user"] = {"token": token}
-    (project.root / "deployer").write_text(dump(config))
-    project.env["KUBECONFIG"] = str(project.root / "deployer")
-
-
-def become_administrator(project):
-    project.env["KUBECONFIG"] = project.sandbox.environment()["KUBECONFIG"]
 
 
 class TestATenantUnderThePlatformsStack:

@@ -7,7 +7,7 @@ import pytest
 from support.golden import FOLDER, assert_matches_golden
 from talos_tenants.deferred import fill
 from talos_tenants.plan.fleet import Fleet
-from talos_tenants.plan.platform import plan_platform
+from talos_tenants.plan.platform import plan_platform_of
 from talos_tenants.trees import dotted
 from talos_tenants.yaml_text import dump
 
@@ -41,7 +41,7 @@ def pool_outline(pool):
 
 def outline(fleet, stack):
     if fleet.is_platform_stack(stack):
-        plan = plan_platform(fleet.platform, stack, fleet.config(stack))
+        plan = plan_platform_of(fleet, stack, fleet.config(stack))
         return {"objects": list(map(line, plan.objects)), "schematics": [each.id for each in plan.schematics]}
     plan, objects = fleet.plan(stack), {}
     for path, item in plan.placed_objects():

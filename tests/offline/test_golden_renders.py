@@ -18,7 +18,6 @@ NOT_IN_THE_PLATFORM_FILE = {
     "Platform.waves": "it orders the stacks, and changes none",
     "TenantGrants.keyId": "it names a key, and changes no object",
     "TenantGrants.networks": POLICY_ONLY,
-    "TenantGrants.quota": POLICY_ONLY,
     "TenantGrants.stackConfig": POLICY_ONLY,
 }
 

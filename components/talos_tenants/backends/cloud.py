@@ -13,13 +13,14 @@ from talos_tenants.backends.pool import group_name
 from talos_tenants.deferred import Computed, DeferredText, fill
 from talos_tenants.encoding import digest
 from talos_tenants.manifests.api_server import admin_kubeconfig
-from talos_tenants.manifests.autoscaler import autoscaler
-from talos_tenants.manifests.objects import EXTERNAL, Object, ObjectMaker, Stage
+from talos_tenants.manifests.autoscaler import autoscaler, kubeconfig_files
+from talos_tenants.manifests.objects import EXTERNAL, TENANT, Object, ObjectMaker, Stage
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY, mount, secret_volume
-from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Arch, BackendSettings, Image
+from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Arch, BackendSettings, Image, Location
 from talos_tenants.spec.fields import REQUIRED, Bytes, Name, Token, setting
 from talos_tenants.spec.problems import Problem, refuse
 from talos_tenants.spec.reach import OWN
+from talos_tenants.spec.site import Site
 from talos_tenants.spec.units import GI, format_seconds
 from talos_tenants.trees import Tree, compact, deep_merge, dig
 from talos_tenants.yaml_text import dump_all
@@ -65,6 +66,10 @@ FILES, CREDENTIALS = "/etc/autoscaler", "/etc/cloud-credentials"
 
 def group_of(pool: Pool[Any]) -> str:
     return group_name(pool.site.namespace, pool.cluster.name, pool.name)
+
+
+def _autoscaler_name(cluster: str, key: str) -> str:
+    return f"{cluster[:32]}-{key}"
 
 
 def nodes_flag(pool: Pool[Any], group: str) -> str:
@@ -173,9 +178,21 @@ class CloudBackend(Backend[C]):
     def is_autoscaled(self, pool: Pool[C]) -> bool:
         return pool.settings.autoscaling is not None
 
-    def account(self, pool: Pool[C]) -> Any:
+    def account_at(self, location: Any) -> Any:
         """What else, beside the credentials, one autoscaler cannot vary between its pools."""
         return None
+
+    def account(self, pool: Pool[C]) -> Any:
+        return self.account_at(pool.location)
+
+    def _autoscaler_key(self, site: Site, credentials: tuple[str, str] | None, account: Any) -> str:
+        return f"autoscaler-{self.provider}-{digest([site.namespace, site.stack, credentials, account], 8)}"
+
+    def autoscaler_at(self, site: Site, cluster: str, location: Location) -> tuple[str, str]:
+        """The namespace and name of a stack's autoscaler for a platform location, with or without a pool."""
+        credentials = str(location.credentials.namespace), location.credentials.secret_name
+        key = self._autoscaler_key(site, credentials, self.account_at(location))
+        return credentials[0], _autoscaler_name(cluster, key)
 
     @abstractmethod
     def driver(self, pools: Sequence[tuple[Pool[C], Configs]]) -> Driver: ...
@@ -184,25 +201,32 @@ class CloudBackend(Backend[C]):
         accounts: dict[str, list[tuple[Pool[C], Configs]]] = {}
         for pool, configs in pools:
             if self.is_autoscaled(pool):
-                key = digest([pool.site.namespace, pool.site.stack, pool.credentials, self.account(pool)], 8)
+                key = self._autoscaler_key(pool.site, pool.credentials, self.account(pool))
                 accounts.setdefault(key, []).append((pool, configs))
         return [item for key, members in accounts.items() for item in self._autoscaler(key, members)]
 
-    def _autoscaler(self, account: str, pools: Sequence[tuple[Pool[C], Configs]]) -> list[Object]:
+    def _autoscaler(self, key: str, pools: Sequence[tuple[Pool[C], Configs]]) -> list[Object]:
         first, driver = pools[0][0], self.driver(pools)
         assert first.credentials
         namespace, secret = first.credentials
-        maker, key = ObjectMaker(first.site, first.cluster.name), f"autoscaler-{self.provider}-{account}"
-        name, objects = f"{first.cluster.name[:32]}-{key}", []
-        files = dict(driver.files or {})
-        if namespace != first.site.namespace:
+        maker = ObjectMaker(first.site, first.cluster.name)
+        name, objects = _autoscaler_name(first.cluster.name, key), []
+        files, server = dict(driver.files or {}), f"https://{first.cluster.service_name}:6443"
+        is_guest = namespace != first.site.namespace
+        is_guarded = is_guest and first.site.has_walls
+        if is_guarded:
+            maker.labels[TENANT] = first.site.namespace
+            files |= kubeconfig_files(server, FILES)
+        elif is_guest:
             # The tenant's kubeconfig goes to the platform's credentials, and never the reverse.
-            files[KUBECONFIG_KEY] = admin_kubeconfig(f"https://{first.cluster.service_name}:6443")
+            files[KUBECONFIG_KEY] = admin_kubeconfig(server)
         mounts, volumes = [], []
         if files:
             mounts.append(mount("autoscaler", FILES))
             volumes.append(secret_volume("autoscaler", name))
-            objects.append(Object(key, maker.secret(name, files, namespace=namespace), Stage.INPUTS))
+            # To delete a Secret, Pulumi lists all in its namespace. So this one goes with its Deployment.
+            body = maker.secret(name, files, namespace=namespace)
+            objects.append(Object(key, body, Stage.INPUTS, retained=is_guarded))
         if driver.mounts_credentials:
             mounts.append(mount("cloud-credentials", CREDENTIALS))
             volumes.append(secret_volume("cloud-credentials", secret))
@@ -222,5 +246,6 @@ class CloudBackend(Backend[C]):
             volumes=volumes,
             inputs=driver.files,
             namespace=namespace,
+            pod_labels={TENANT: first.site.namespace} if is_guarded else None,
             kubeconfig_secret=name if KUBECONFIG_KEY in files else None,
         )

@@ -68,7 +68,10 @@ def check_identity(cluster: Tree | None, bundle: str) -> None:
 
 def ownership_problems(deployed: Deployed, objects: Iterable[tuple[TreePath, Object]]) -> Iterator[Problem]:
     def read(item: Object) -> Tree | None:
-        return deployed.api.get((item.body["apiVersion"], item.kind), item.namespace, str(item.name))
+        # `wall_problems` says why an account may not go beside the platform's credentials.
+        is_guest = deployed.site.namespace not in ("", item.namespace)
+        get = deployed.api.get_if_allowed if is_guest else deployed.api.get
+        return get((item.body["apiVersion"], item.kind), item.namespace, str(item.name))
 
     placed = [(path, item) for path, item in objects if not (item.named_by_content or item.optional)]
     with ThreadPoolExecutor(8) as threads:
@@ -153,7 +156,14 @@ def _removal_problems(deployed: Deployed, pool: PoolRecord) -> Iterator[Problem]
     backend = backend_of(pool.backend)
     if backend.leaves_machines and pool.credentials:
         namespace, name = pool.credentials.split("/")
-        credentials = secret_data(deployed.api.get(SECRET, namespace, name) or {})
+        try:
+            credentials = secret_data(deployed.api.get(SECRET, namespace, name) or {})
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            # A deployer cannot read the platform's. It goes by the record, and `wall_problems` warns of that.
+            yield from changes.pool_removal(pool)
+            return
         if count := backend.count_machines(pool, deployed.site.namespace, credentials):
             message = (
                 f"{pool.name} still has {count} or more servers, which would go on billing. Put it back with "

@@ -1,15 +1,31 @@
 """Admission policies, which hold even for a `pulumi up` with no policy pack."""
 
 import json
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from talos_tenants.manifests.objects import CLUSTER, JOINS, LATCH, OWNER, Object, ObjectMaker, Stage
+from talos_tenants.manifests.objects import (
+    CLUSTER,
+    FIELD_MANAGER,
+    JOINS,
+    LATCH,
+    OWNER,
+    Object,
+    ObjectMaker,
+    Stage,
+)
 from talos_tenants.manifests.placement import placement_of
 from talos_tenants.spec.platform import SchedulingClass
 from talos_tenants.trees import Tree, dig
 
 API = "admissionregistration.k8s.io/v1"
 DELETION_GUARD = "talos-tenants-deletion-guard"
+IS_PREVIEW = (
+    f"request.dryRun && dyn(request.options).?fieldManager.orValue('') == '{FIELD_MANAGER}'"
+    " && request.operation != 'DELETE'"
+)
+"""A pull request is previewed before the platform's stack knows of it. A preview writes nothing."""
 _POD_SPECS = {
     ("infrastructure.cluster.x-k8s.io", "kubevirtmachinetemplates"): (
         "spec.template.spec.virtualMachineTemplate.spec.template.spec"
@@ -18,37 +34,66 @@ _POD_SPECS = {
 }
 
 
-def _policy(maker: ObjectMaker, name: str, policy: Tree, binding: Tree) -> list[Object]:
+def policy_with_binding(
+    maker: ObjectMaker, name: str, policy: Tree, binding: Tree, stage: Stage = Stage.MAIN
+) -> list[Object]:
+    """The binding comes a stage after the policy."""
     binding = {"policyName": name, "validationActions": ["Deny"], **binding}
     kind = "ValidatingAdmissionPolicy"
     return [
         Object(
             name,
             maker.body(API, kind, name, namespace=None, spec={"failurePolicy": "Fail", **policy}),
-            Stage.MAIN,
+            stage,
         ),
-        Object(name, maker.body(API, f"{kind}Binding", name, namespace=None, spec=binding)),
+        Object(name, maker.body(API, f"{kind}Binding", name, namespace=None, spec=binding), Stage(stage + 1)),
     ]
 
 
-def _matching(group: str, resource: str, *operations: str, **more: Any) -> Tree:
-    rule = {
-        "apiGroups": [group],
-        "apiVersions": ["*"],
-        "operations": list(operations),
-        "resources": [resource],
-    }
+def matching(resources: Iterable[tuple[str, str]], *operations: str, **more: Any) -> Tree:
+    """`resources` are groups and plurals."""
+    rules = [
+        {
+            "apiGroups": [group],
+            "apiVersions": ["*"],
+            "operations": list(operations),
+            "resources": [resource],
+            "scope": "*",
+        }
+        for group, resource in resources
+    ]
     # Written out, because the server fills them in and treats the whole block as one value.
     defaults = {"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}}
-    return {**defaults, "resourceRules": [{**rule, "scope": "*"}], **more}
+    return {**defaults, "resourceRules": rules, **more}
+
+
+def in_namespace(name: str) -> Tree:
+    return {"matchLabels": {"kubernetes.io/metadata.name": name}}
+
+
+def named_expressions(expressions: Mapping[str, str]) -> list[Tree]:
+    return [{"name": name, "expression": expression} for name, expression in expressions.items()]
+
+
+def refusals(conditions: Mapping[str, str]) -> list[Tree]:
+    """By the message for a request that does not meet the condition."""
+    return [
+        {"expression": condition, "message": message, "reason": "Forbidden"}
+        for message, condition in conditions.items()
+    ]
+
+
+def exact_pattern(text: str) -> str:
+    """For CEL's regular expressions, which refuse some of Python's escapes."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
 
 
 def deletion_guard(maker: ObjectMaker) -> list[Object]:
     """Refuses to delete a cluster's latch while a pool of another stack joins that cluster."""
     policy = {
         "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
-        "matchConstraints": _matching(
-            "", "configmaps", "DELETE", objectSelector={"matchLabels": {LATCH: "true"}}
+        "matchConstraints": matching(
+            [("", "configmaps")], "DELETE", objectSelector={"matchLabels": {LATCH: "true"}}
         ),
         "validations": [
             {
@@ -59,19 +104,19 @@ def deletion_guard(maker: ObjectMaker) -> list[Object]:
         ],
     }
     joined = {"matchExpressions": [{"key": JOINS, "operator": "Exists"}]}
-    return _policy(
+    return policy_with_binding(
         maker, DELETION_GUARD, policy, {"paramRef": {"selector": joined, "parameterNotFoundAction": "Allow"}}
     )
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     """CEL wants the entries of a literal to have one type, which `dyn` gives them."""
     if isinstance(value, dict):
         return (
-            "dyn({" + ", ".join(f"{json.dumps(key)}: {_literal(item)}" for key, item in value.items()) + "})"
+            "dyn({" + ", ".join(f"{json.dumps(key)}: {literal(item)}" for key, item in value.items()) + "})"
         )
     if isinstance(value, list):
-        return f"dyn([{', '.join(map(_literal, value))}])"
+        return f"dyn([{', '.join(map(literal, value))}])"
     return f"dyn({json.dumps(value)})"
 
 
@@ -88,7 +133,7 @@ def scheduling_guard(maker: ObjectMaker, namespace: str, allowed: dict[str, Sche
 
         def placement(root: str, pod: str = pod) -> str:
             reads = (
-                f"{root}.?{f'{pod}.{name}'.replace('.', '.?')}.orValue({_literal(empty)})"
+                f"{root}.?{f'{pod}.{name}'.replace('.', '.?')}.orValue({literal(empty)})"
                 for name, empty in fields.items()
             )
             return f"[{', '.join(f'dyn({read})' for read in reads)}]"
@@ -96,18 +141,17 @@ def scheduling_guard(maker: ObjectMaker, namespace: str, allowed: dict[str, Sche
         # An adopted object keeps the placement that it came with.
         unchanged = f"oldObject != null && {placement('oldObject')} == variables.placement"
         policy = {
-            "matchConstraints": _matching(
-                group,
-                resource,
+            "matchConstraints": matching(
+                [(group, resource)],
                 "CREATE",
                 "UPDATE",
-                namespaceSelector={"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+                namespaceSelector=in_namespace(namespace),
             ),
             "variables": [{"name": "placement", "expression": placement("object")}],
             "validations": [
                 {
                     "expression": (
-                        f"({unchanged}) || {_literal(permitted)}.exists(p, p == dyn(variables.placement))"
+                        f"({unchanged}) || {literal(permitted)}.exists(p, p == dyn(variables.placement))"
                     ),
                     "message": (
                         f"scheduling-class-allowed: this tenant may use only {', '.join(sorted(allowed))}"
@@ -115,5 +159,5 @@ def scheduling_guard(maker: ObjectMaker, namespace: str, allowed: dict[str, Sche
                 }
             ],
         }
-        objects += _policy(maker, f"talos-tenants-{namespace}-{resource}", policy, {})
+        objects += policy_with_binding(maker, f"talos-tenants-{namespace}-{resource}", policy, {})
     return objects

@@ -64,6 +64,7 @@ def controller(
     volumes: Sequence[Tree] = (),
     inputs: Any = None,
     selector: dict[str, str] | None = None,
+    pod_labels: dict[str, str] | None = None,
     account: str | None = None,
     namespace: str = "",
     kubeconfig_secret: str | None = None,
@@ -86,7 +87,7 @@ def controller(
         "volumes": [kubeconfig, *volumes],
     }
     reach = profile_of(site).network_policy_labels("apiserver") if rules else {}
-    metadata: Tree = {"labels": {**selector, **reach}}
+    metadata: Tree = {"labels": {**selector, **reach, **(pod_labels or {})}}
     if inputs:
         metadata["annotations"] = {INPUTS_HASH: hashed(inputs)}
     spec = {

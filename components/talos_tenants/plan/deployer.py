@@ -2,6 +2,7 @@
 
 from talos_tenants.backends.registry import backends_serving
 from talos_tenants.manifests import cloud_controller, csi, gateway
+from talos_tenants.manifests.network_policies import PUBLIC_PORTS
 from talos_tenants.manifests.profiles import PROFILES
 from talos_tenants.manifests.rbac import READ_AND_WRITE, rule
 from talos_tenants.spec.platform import ManagementCluster, TenantGrants
@@ -9,6 +10,8 @@ from talos_tenants.trees import Tree
 from talos_tenants.views.objects import group_of_kind, plural
 
 DEPLOYER = "talos-tenants-deployer"
+WALL_RULES = [rule("networking.k8s.io", ["networkpolicies"], ["get"], list(PUBLIC_PORTS))]
+"""To see whether an endpoint would be cut off."""
 _WRITTEN_BY_GROUP = {
     "": ["configmaps", "secrets", "serviceaccounts", "services"],
     "apps": ["deployments"],

@@ -1,11 +1,15 @@
 """Plans the platform's own stack for one management cluster."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from talos_tenants.manifests import admission, images
-from talos_tenants.manifests.objects import MANAGEMENT_CLUSTER, NO_WAIT, Object, ObjectMaker, Stage
+from talos_tenants.manifests.autoscaler_guard import HOLDS_CREDENTIALS
+from talos_tenants.manifests.objects import MANAGEMENT_CLUSTER, NO_WAIT, TENANT, Object, ObjectMaker, Stage
 from talos_tenants.manifests.rbac import named, role_with_binding, rule, service_account
-from talos_tenants.plan.deployer import DEPLOYER, deployer_rules
+from talos_tenants.plan.deployer import DEPLOYER, WALL_RULES, deployer_rules
+from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.stack_needs import stack_needs
+from talos_tenants.plan.walls import Holders, Needs, Walls, credential_namespaces
 from talos_tenants.spec.platform import PlatformFile, granted
 from talos_tenants.spec.problems import Problem, Refused, suggestion
 from talos_tenants.spec.site import Site
@@ -18,16 +22,28 @@ class PlatformPlan:
     site: Site
     objects: list[Object]
     schematics: list[Schematic]
+    warnings: list[Problem] = field(default_factory=list)
 
 
-def _namespace(maker: ObjectMaker, name: str) -> Object:
+def _namespace(maker: ObjectMaker, name: str, labels: dict[str, str]) -> Object:
     mark = {MANAGEMENT_CLUSTER: maker.site.management_name}
-    body = maker.body("v1", "Namespace", name, namespace=None, annotations=mark)
+    body = maker.body("v1", "Namespace", name, namespace=None, labels=labels, annotations=mark)
     # Retained, because deleting a namespace would delete the clusters in it.
     return Object(name, body, Stage.ROOT, retained=True)
 
 
-def plan_platform(platform: PlatformFile, stack: str, config: StackConfig) -> PlatformPlan:
+def _namespace_labels(platform: PlatformFile, management_cluster: str) -> dict[str, dict[str, str]]:
+    """By namespace, those that the walls select it by."""
+    labels: dict[str, dict[str, str]] = {}
+    for tenant in platform.tenants.values() if platform.behaviour.builds_walls else ():
+        if tenant.management_cluster == management_cluster:
+            labels[tenant.namespace] = {TENANT: tenant.namespace}
+            labels |= {name: {HOLDS_CREDENTIALS: "true"} for name in credential_namespaces(platform, tenant)}
+    return labels
+
+
+def platform_site(platform: PlatformFile, stack: str, config: StackConfig) -> Site:
+    """Raises `Refused` with all that can be wrong with the platform's own stack file."""
     name = str(config.settings["managementCluster"])
     problems = list(config.problems) + [
         Problem((key,), "the platform's stack holds no cluster. Put this in a tenant's stack.")
@@ -43,10 +59,29 @@ def plan_platform(platform: PlatformFile, stack: str, config: StackConfig) -> Pl
         problems.append(Problem(("managementCluster",), message))
     if problems:
         raise Refused(problems)
+    return Site(stack, "", platform.management_clusters[name], name)
 
-    management = platform.management_clusters[name]
-    site = Site(stack, "", management, name)
-    maker, objects = ObjectMaker(site, None), []
+
+def _fleet_needs(fleet: Fleet, site: Site) -> Needs:
+    """Where there are walls, this plans every stack of the management cluster."""
+    return {
+        name: {stack: stack_needs(fleet, stack) for stack in fleet.stacks_of(name)}
+        for name, tenant in fleet.platform.tenants.items()
+        if fleet.platform.behaviour.builds_walls and tenant.management_cluster == site.management_name
+    }
+
+
+def plan_platform(
+    platform: PlatformFile,
+    stack: str,
+    config: StackConfig,
+    needs: Needs | None = None,
+    holders: Holders | None = None,
+) -> PlatformPlan:
+    """With no `needs`, as it would be for a fleet with no other stack."""
+    site = platform_site(platform, stack, config)
+    name, management = site.management_name, site.management
+    maker, objects, labels = ObjectMaker(site, None), [], _namespace_labels(platform, name)
     tenants = sorted(
         (t for t in platform.tenants.values() if t.management_cluster == name), key=lambda t: t.namespace
     )
@@ -54,8 +89,8 @@ def plan_platform(platform: PlatformFile, stack: str, config: StackConfig) -> Pl
         home = tenant.namespace
         account = maker.body("v1", "ServiceAccount", DEPLOYER, namespace=home, annotations=NO_WAIT)
         subjects = [service_account(DEPLOYER, home)]
-        objects += [_namespace(maker, home), Object(home, account)]
-        rights = deployer_rules(tenant, management)
+        objects += [_namespace(maker, home, labels.pop(home, {})), Object(home, account)]
+        rights = deployer_rules(tenant, management) + (WALL_RULES if platform.behaviour.builds_walls else [])
         objects += role_with_binding(maker, home, DEPLOYER, rights, subjects, home)
         allowed = {
             key: c
@@ -76,11 +111,23 @@ def plan_platform(platform: PlatformFile, stack: str, config: StackConfig) -> Pl
             [rule("cdi.kubevirt.io", ["datavolumes/source"], ["create"])],
         )
         objects += [
-            _namespace(maker, home),
+            _namespace(maker, home, labels.pop(home, {})),
             *role_with_binding(maker, "images", "talos-tenants-clone", rules, accounts, home),
         ]
         for url in shared:
             image = images.image_name("talos", url, management.storage_class)
             body = images.data_volume(maker, image, url, management.storage_class, home)
             objects.append(Object(image, body, retained=True, named_by_content=True))
-    return PlatformPlan(site, objects, list(shared.values()))
+    if not platform.behaviour.builds_walls:
+        return PlatformPlan(site, objects, list(shared.values()))
+    objects += [_namespace(maker, namespace, marks) for namespace, marks in sorted(labels.items())]
+    walls = Walls(maker, platform, needs or {}, holders or Holders())
+    return PlatformPlan(site, [*objects, *walls.objects], list(shared.values()), walls.warnings)
+
+
+def plan_platform_of(
+    fleet: Fleet, stack: str, config: StackConfig, holders: Holders | None = None
+) -> PlatformPlan:
+    """With room for the fleet's stacks."""
+    needs = _fleet_needs(fleet, platform_site(fleet.platform, stack, config))
+    return plan_platform(fleet.platform, stack, config, needs, holders)

@@ -163,6 +163,8 @@ class Quota(Model):
     memory: Bytes | None = setting(None, "Likewise.", GRANT)
     disk: Bytes | None = setting(None, "The VMs' disks.", GRANT)
     gpus: Count | None = setting(None, "The VMs' devices.", GRANT)
+    volumes: Bytes | None = setting(None, "What its clusters claim. It needs `disk`, and edition 2.", GRANT)
+    load_balancers: Count | None = setting(None, "What its clusters ask for. It needs edition 2.", GRANT)
 
 
 class TenantGrants(Model):

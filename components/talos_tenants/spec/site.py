@@ -20,6 +20,8 @@ class Site:
     instance_types: dict[str, Size] = field(default_factory=dict)
     channels: dict[str, Channel] = field(default_factory=dict)
     locations: dict[str, Location] = field(default_factory=dict)
+    has_walls: bool = False
+    """Whether the platform's stack builds them."""
 
     @property
     def context(self) -> str | None:
@@ -53,6 +55,7 @@ def site_of(platform: PlatformFile, tenant: str, stack: str) -> Site:
         platform.instance_types,
         platform.channels,
         platform.locations,
+        has_walls=platform.behaviour.builds_walls,
     )
 
 

@@ -66,7 +66,7 @@ def format_millicores(count: int) -> str:
 
 def format_amount(resource: str, amount: int) -> str:
     """In the unit of a quota's key."""
-    if resource in ("memory", "disk"):
+    if resource in ("memory", "disk", "volumes"):
         return format_bytes(amount)
     return format_millicores(amount) if resource == "cpu" else str(amount)
 

@@ -7,7 +7,7 @@ import click
 
 from talos_tenants.backends.contract import WHOLE_POOL, Ref
 from talos_tenants.deferred import fill
-from talos_tenants.plan.platform import plan_platform
+from talos_tenants.plan.platform import plan_platform_of
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Refused, listing, refuse, suggestion
 from talos_tenants.yaml_text import dump, dump_all
@@ -23,7 +23,7 @@ def command(folder: Folder, stack: str, machine_config: str | None) -> None:
     fleet, name = folder.open_one(stack)
     if fleet.is_platform_stack(name) and not machine_config:
         try:
-            objects = plan_platform(fleet.platform, name, fleet.config(name)).objects
+            objects = plan_platform_of(fleet, name, fleet.config(name)).objects
         except Refused as refused:
             raise Refused(fleet.locate(name, refused.problems)) from None
         click.echo(dump_all([fill(item.body) for item in objects], sort_keys=False), nl=False)

@@ -19,6 +19,7 @@ from talos_tenants_cli.progress import progress
 from talos_tenants_cli.review.grants import widened_grants
 from talos_tenants_cli.review.keys import keys_handed_on, rekeyed_secrets
 from talos_tenants_cli.review.pools import PoolChange, compare_pool, setting_changes
+from talos_tenants_cli.review.walls import WallChanges
 from talos_tenants_policy.checker import Checker
 from talos_tenants_policy.claims import claims_of
 
@@ -113,6 +114,7 @@ class Comparison:
         self.base = base or Fleet(same_platform, {})
         self.fleet = fleet
         self.checker = Checker(fleet, base=base)
+        self.walls = WallChanges(self.base, fleet)
 
     def _is_edited(self, name: str) -> bool:
         old, new = self.base.sources.get(name), self.fleet.sources.get(name)
@@ -138,6 +140,7 @@ class Comparison:
         if problems := list(keys_handed_on(self.base.platform, self.checker.copies)):
             raise Refused(self.fleet.platform_file.locate(problems))
         stacks = [self._compare(name) for name in progress(list(wanted) or self._affected(), "Comparing")]
+        self._add_moved_walls(stacks, is_whole=not wanted)
         for stack in stacks:
             if (
                 stack.name in self.fleet.sources
@@ -147,6 +150,21 @@ class Comparison:
                 stack.problems += self.fleet.locate(stack.name, self.checker.judge_among_others(stack.name))
             stack.problems = list(dict.fromkeys(stack.problems))
         return FleetChange(stacks, list(widened_grants(self.base.platform, self.fleet.platform)))
+
+    def _add_moved_walls(self, stacks: list[StackChange], *, is_whole: bool) -> None:
+        """An edit to a tenant's stack can change the platform's, whose own files are as they were."""
+        compared = {stack.name: stack for stack in stacks}
+        if not is_whole and self.fleet.platform.behaviour.builds_walls and any(s.is_platform for s in stacks):
+            for name in self._affected():
+                if name not in compared:
+                    self._compare(name)
+        for name, reason in self.walls.platform_stacks():
+            if name not in compared and is_whole:
+                stacks.append(compared.setdefault(name, self._compare(name)))
+                stacks.sort(key=lambda stack: stack.name)
+            if (change := compared.get(name)) and change.is_platform and change.action != "create":
+                change.action = "update"
+                change.reasons.append(reason)
 
     def _old_plan(self, name: str) -> StackPlan | None:
         if name not in self.base.sources:
@@ -164,12 +182,14 @@ class Comparison:
         try:
             old = self._old_plan(name)
         except Refused:
+            self.walls.note(None, new)
             message = (
                 "the base has errors here, so what rolls is unknown. Read `pulumi preview` before merging."
             )
             change.problems += self.fleet.locate(name, [Problem((), message, Code.UNKNOWN_BASE, "advisory")])
             change.action, change.reasons = "update" if new else "delete", ["cannot be compared"]
             return change
+        self.walls.note(old, new)
         if new:
             change.channel = new.cluster.settings.channel if new.cluster else None
             change.parent = None if new.cluster else new.record.stack

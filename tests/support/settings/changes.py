@@ -310,6 +310,18 @@ PLATFORM_FILE = {
         f"platform.tenants.quota.{key}": Change(0, on="shop-pool")
         for key in ("clusters", "nodes", "cpu", "memory", "disk", "gpus")
     },
+    **{
+        f"platform.tenants.quota.{key}": Change(
+            0,
+            on="shop-pool",
+            given={
+                "others.platform": {"managementCluster": "private"},
+                "platform.tenants.acme.quota": {"disk": "1Pi"},
+            },
+            seen_by=observe.platform_objects,
+        )
+        for key in ("volumes", "loadBalancers")
+    },
     "platform.policy.levels": Change({"control-plane-replicas": "mandatory"}, on="plain", given=ONE_REPLICA),
     "platform.policy.thresholds.controlPlaneReplicas": Change(3, on="plain"),
     "platform.policy.thresholds.bootTime": Change("2h", on="plain"),

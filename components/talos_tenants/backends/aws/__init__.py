@@ -76,8 +76,8 @@ class Aws(CloudBackend[AwsSettings]):
     def stored_size(self, config: str) -> int:
         return len(base64.b64decode(gzipped(config)))
 
-    def account(self, pool: AwsPool) -> object:
-        return _location(pool).region
+    def account_at(self, location: AwsLocation) -> object:
+        return location.region
 
     def machines(self, pool: AwsPool, configs: Configs) -> Machines:
         location, name = _location(pool), group_of(pool)

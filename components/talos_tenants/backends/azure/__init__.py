@@ -85,8 +85,8 @@ class Azure(CloudBackend[AzureSettings]):
     def encode(self, config: str) -> str:
         return b64(config)
 
-    def account(self, pool: AzurePool) -> object:
-        return [_location(pool).subscription, _location(pool).resource_group]
+    def account_at(self, location: AzureLocation) -> object:
+        return [location.subscription, location.resource_group]
 
     def machines(self, pool: AzurePool, configs: Configs) -> Machines:
         location, name = _location(pool), group_of(pool)

@@ -81,8 +81,8 @@ class Gcp(CloudBackend[GcpSettings]):
                 f"{LAST_BLOCKED_AUTOSCALER}.",
             )
 
-    def account(self, pool: GcpPool) -> object:
-        return [_location(pool).project, _location(pool).zone]
+    def account_at(self, location: GcpLocation) -> object:
+        return [location.project, location.zone]
 
     def machines(self, pool: GcpPool, configs: Configs) -> Machines:
         location, name = _location(pool), group_of(pool)

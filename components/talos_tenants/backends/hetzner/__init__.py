@@ -72,8 +72,8 @@ class Hetzner(CloudBackend[HetznerSettings]):
     def is_autoscaled(self, pool: HetznerPool) -> bool:
         return True
 
-    def account(self, pool: HetznerPool) -> object:
-        return [_location(pool).network, _location(pool).firewall]
+    def account_at(self, location: HetznerLocation) -> object:
+        return [location.network, location.firewall]
 
     def machines(self, pool: HetznerPool, configs: Configs) -> Machines:
         spec = {

@@ -1,0 +1,84 @@
+"""Holds the control planes in a tenant's namespace to its datastores, and to its schemas and users."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from talos_tenants.manifests.admission import (
+    IS_PREVIEW,
+    exact_pattern,
+    in_namespace,
+    matching,
+    named_expressions,
+    policy_with_binding,
+    refusals,
+)
+from talos_tenants.manifests.objects import Object, ObjectMaker
+
+_RESOURCES = [
+    ("controlplane.cluster.x-k8s.io", "kamajicontrolplanes"),
+    ("kamaji.clastix.io", "tenantcontrolplanes"),
+]
+_OLD_DEFAULT = "(request.namespace + '_' + object.metadata.name).replace('-', '_')"
+"""Where none is written, Kamaji takes this, or from 26.7 the object's UID, which is nobody else's."""
+
+
+def glob_pattern(glob: str) -> str:
+    def translate(part: re.Match[str]) -> str:
+        if members := part["members"]:
+            listed = re.sub(r"[\\\[\]^]", r"\\\g<0>", members)
+            return f"[{'^' if part['negated'] else ''}{listed}]"
+        return {"*": ".*", "?": "."}.get(part[0]) or exact_pattern(part[0])
+
+    return "^" + re.sub(r"\[(?P<negated>!?+)(?P<members>.[^\]]*)\]|.", translate, glob) + "$"
+
+
+def _stores(root: str) -> str:
+    # Kamaji gives a TenantControlPlane with no datastore one by an update, which is judged in its turn.
+    main = (
+        f"(request.kind.kind == 'KamajiControlPlane' ? [{root}.?spec.?dataStoreName.orValue('')]"
+        f" : [{root}.?spec.?dataStore.orValue('')].filter(s, s != ''))"
+    )
+    return f"{main} + {root}.?spec.?dataStoreOverrides.orValue([]).map(o, o.?dataStore.orValue(''))"
+
+
+def _is_own(field: str, recorded: str) -> str:
+    written = f"dyn(object).?spec.?{field}.orValue('')"
+    # Kamaji copies what an early release has set up from the status into the spec.
+    kept = (
+        f"{written} == dyn(oldObject).?spec.?{field}.orValue('')"
+        f" || optional.of({written}) == dyn(oldObject).?status.?storage.?setup.?{recorded}"
+    )
+    return (
+        f"({written} == '' ? {_OLD_DEFAULT} : {written}) in variables.identities"
+        f" || {written} != '' && optional.of({written}) == dyn(object).metadata.?uid"
+        f" || oldObject != null && size(variables.newStores) == 0 && ({kept})"
+    )
+
+
+def data_store_guard(
+    maker: ObjectMaker, namespace: str, stores: Iterable[str], identities: Iterable[str]
+) -> list[Object]:
+    """`stores` are globs. An object may keep what it already has."""
+    variables = {
+        "identities": json.dumps(sorted(set(identities))),
+        "oldStores": f"oldObject == null ? [] : {_stores('dyn(oldObject)')}",
+        "newStores": f"({_stores('dyn(object)')}).filter(s, !(s in variables.oldStores))",
+    }
+    patterns = json.dumps(sorted(set(map(glob_pattern, stores))))
+    conditions = {
+        "the tenant is not granted this datastore. Name one of its dataStores": (
+            f"variables.newStores.all(s, s != '' && {patterns}.exists(p, s.matches(p)))"
+        ),
+        "the datastore schema is not known to be this tenant's": _is_own("dataStoreSchema", "schema"),
+        "the datastore user is not known to be this tenant's": _is_own("dataStoreUsername", "user"),
+    }
+    policy = {
+        "matchConstraints": matching(
+            _RESOURCES, "CREATE", "UPDATE", namespaceSelector=in_namespace(namespace)
+        ),
+        "matchConditions": named_expressions({"no-preview": f"!({IS_PREVIEW})"}),
+        "variables": named_expressions(variables),
+        "validations": refusals(conditions),
+    }
+    return policy_with_binding(maker, f"talos-tenants-{namespace}-datastores", policy, {})

@@ -1,0 +1,26 @@
+"""Acts as a tenant's deployer on a sandbox, or as its administrator."""
+
+from talos_tenants.live.client import Api
+from talos_tenants.live.connection.kubeconfig import current_context
+from talos_tenants.yaml_text import dump, load_all
+
+
+def _deployers_kubeconfig(project):
+    path = project.api.path(("v1", "ServiceAccount"), project.namespace, "talos-tenants-deployer")
+    token = project.api.request("POST", f"{path}/token", {"spec": {}})["status"]["token"]
+    config = load_all(project.sandbox.server().kubeconfig.read_text())[0]
+    config["users"][0]["user"] = {"token": token}
+    return config
+
+
+def client_of(project):
+    return Api(current_context(_deployers_kubeconfig(project)))
+
+
+def become_deployer(project):
+    (project.root / "deployer").write_text(dump(_deployers_kubeconfig(project)))
+    project.env["KUBECONFIG"] = str(project.root / "deployer")
+
+
+def become_administrator(project):
+    project.env["KUBECONFIG"] = project.sandbox.environment()["KUBECONFIG"]
