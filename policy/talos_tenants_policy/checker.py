@@ -8,7 +8,7 @@ from talos_tenants.manifests.objects import Object
 from talos_tenants.origins.copies import Copies
 from talos_tenants.plan.claim_checks import claim_problems
 from talos_tenants.plan.fleet import Fleet
-from talos_tenants.plan.platform import plan_platform
+from talos_tenants.plan.platform import platform_site
 from talos_tenants.plan.platform_checks import platform_stack_problems
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Code, Level, Problem, Refused, listing, suggestion
@@ -115,7 +115,7 @@ class Checker:
         try:
             if self.fleet.is_platform_stack(stack):
                 self.ledger.record(stack, None)
-                plan_platform(self.fleet.platform, stack, self.fleet.config(stack))
+                platform_site(self.fleet.platform, stack, self.fleet.config(stack))
                 unlisted = platform_stack_problems(self.fleet.platform, stack, self.fleet.config(stack))
                 return None, self.fleet.locate(stack, [*unlisted, *self.copies.problems(stack)])
             plan = self.fleet.plan(stack)

@@ -93,6 +93,7 @@ class TestIssuedKubeconfigs:
         project.up(STACK)
         assert {pod["metadata"]["uid"] for pod in project.items("Pod")} == pods
         assert (reading_pods(later), reading_pods(admin)) == (200, 401)
+        project.pulumi(STACK, "preview", "--refresh", "--expect-no-changes")
 
     def test_raising_the_setting_voids_them_too_and_it_cannot_go_back(self, project):
         view, before = issued(project), generation(project)

@@ -33,6 +33,7 @@ def test_an_account_with_no_right_to_the_budget_skips_it_and_leaves_it_and_destr
     assert len(project.items("Pod", ",".join(map("=".join, selector.items())))) == 2
 
     project.env["KUBECONFIG"] = deployer
+    assert "skipped" in project.pulumi(stack, "preview", "--expect-no-changes")
     project.assert_idle(stack, "--refresh")
     assert project.get(BUDGET, stack)
     project.destroy(stack)

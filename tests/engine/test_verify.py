@@ -33,6 +33,7 @@ from support.verified import (
 )
 from talos_tenants.encoding import b64
 from talos_tenants.live.client import NAMESPACE, SECRET, SERVICE
+from talos_tenants.manifests import access
 from talos_tenants.manifests.api_versions import FLUX_HELM, RBAC
 from talos_tenants.manifests.objects import bare
 from talos_tenants.manifests.rbac import named, rule
@@ -40,6 +41,7 @@ from talos_tenants.manifests.sources import PROBE
 from talos_tenants.plan.deployer import deployer_rules
 from talos_tenants.records import ClusterRecord
 from talos_tenants.yaml_text import dump
+from talos_tenants_cli.access import voiding
 from talos_tenants_cli.verify import load_balancer
 from talos_tenants_cli.verify import waiting as waits
 from talos_tenants_cli.verify.probe_objects import PORT
@@ -192,6 +194,17 @@ def test_the_deployer_gets_a_kubeconfig_by_the_same_ways(deploy, tmp_path, publi
     result = cluster.files.ctl("kubeconfig", STACK, "--role", "admin", env=env)
     assert f"server: {cluster.record.url}\n" in result.stdout
     assert ("only inside the management cluster" in result.stderr) != public
+
+
+def test_an_adopted_cluster_has_its_access_voided_with_no_seed(deploy, monkeypatch):
+    monkeypatch.setattr(voiding, "CACHE_SECONDS", 0)
+    adopted = {"release": STACK, "dataStoreSchema": "own", "dataStoreUsername": "own"}
+    cluster = deploy()
+    cluster.files.edit(STACK, {"cluster.adopted": adopted, "cluster.pki.source": "existing"})
+    cluster.edit_record(pki=cluster.files.fleet().plan(STACK).record.pki)
+    cluster.files.ctl("kubeconfig", STACK, "--role", "admin", env=cluster.environment)
+    assert "is void" in cluster.files.ctl("rotate", STACK, "access", env=cluster.environment).stdout
+    assert cluster.tenant.get(access.ACCOUNT, access.HOME, access.account_name("admin", 1)) is None
 
 
 def test_a_rotation_that_the_tenant_refuses_is_recorded_and_not_called_done(cluster):

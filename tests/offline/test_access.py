@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -11,6 +12,7 @@ from support.tables import table
 from support.talos import LIVE_FACTS
 from talos_tenants.backends.cluster_api.templates import fingerprint
 from talos_tenants.encoding import b64
+from talos_tenants.live.kubernetes_ca import kubernetes_ca_problems
 from talos_tenants.manifests import access
 from talos_tenants.plan.changes import kubernetes_ca_changes
 from talos_tenants.records import ClusterRecord
@@ -135,3 +137,15 @@ def test_a_stored_record_has_the_counters_only_once_they_have_risen(files, numbe
     record = files.plan(SMALL, {COUNTERS: {"access": number, "kubernetesCa": number}}).record
     assert ClusterRecord.from_json(record.to_json()) == record
     assert ({"access", "kubernetes_ca"} <= json.loads(record.to_json())["pki"].keys()) == (number == 2)
+
+
+def test_a_missing_ca_counts_as_changed_since_kamaji_would_make_another(files):
+    record = files.plan().record
+    given = {"cluster.json": record.to_json(), "kubernetes-ca": LIVE_FACTS["kubernetes-ca"]}
+    secrets = {"acme-test-join": {"data": {key: b64(text) for key, text in given.items()}}}
+    deployed = SimpleNamespace(get=lambda _, name: secrets.get(name))
+    (problem,) = kubernetes_ca_problems(deployed, record)
+    assert "is gone, so Kamaji will make a new one" in problem.message
+
+    secrets["acme-test-ca"] = {"data": {"ca.crt": b64(LIVE_FACTS["kubernetes-ca"])}}
+    assert kubernetes_ca_problems(deployed, record) == []

@@ -166,6 +166,8 @@ class Quota(Model):
         None, "The VMs' disks and images. In edition 2, also disks in platform locations.", GRANT
     )
     gpus: Count | None = setting(None, "The VMs' devices.", GRANT)
+    volumes: Bytes | None = setting(None, "What its clusters claim. It needs `disk`, and edition 2.", GRANT)
+    load_balancers: Count | None = setting(None, "What its clusters ask for. It needs edition 2.", GRANT)
 
 
 class TenantGrants(Model):

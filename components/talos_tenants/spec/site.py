@@ -21,6 +21,8 @@ class Site:
     channels: dict[str, Channel] = field(default_factory=dict)
     locations: dict[str, Location] = field(default_factory=dict)
     counts_cloud_disks: bool = False
+    has_walls: bool = False
+    """Whether the platform's stack builds them."""
 
     @property
     def context(self) -> str | None:
@@ -55,6 +57,7 @@ def site_of(platform: PlatformFile, tenant: str, stack: str) -> Site:
         platform.channels,
         platform.locations,
         counts_cloud_disks=platform.behaviour.counts_cloud_disks,
+        has_walls=platform.behaviour.builds_walls,
     )
 
 

@@ -74,13 +74,16 @@ def test_a_ciphertext_that_only_history_has_is_refused(files, victim, fate):
     assert found(files) == {(THIEF, "secrets.x")}
 
 
-def test_a_ciphertext_that_only_a_merged_branch_had_is_refused(files):
+@pytest.mark.parametrize("is_withdrawn", [False, True], ids=["replaced", "withdrawn"])
+def test_a_ciphertext_that_only_a_merged_branch_had_is_refused(files, is_withdrawn):
     commit(files)
     git(files.root, "switch", "--quiet", "--create", "draft")
     write_encrypted(files, VICTIM)
     draft = data_of(files, VICTIM)
     commit(files)
     write_encrypted(files, VICTIM)
+    if is_withdrawn:
+        files.path(VICTIM).unlink()
     commit(files)
     git(files.root, "switch", "--quiet", "main")
     git(files.root, "merge", "--quiet", "--no-ff", "--no-edit", "draft")
