@@ -10,11 +10,15 @@ from support.files import JOINING, PLATFORM, REMOVE, SMALL, VM
 from support.stacks import EVERYTHING, EXPOSED, HYBRID, POOLS
 from support.walls import PLATFORM_STACK, WALLED, platform_bodies, platform_plan
 from talos_tenants.backends import cloud
+from talos_tenants.deferred import fill
 from talos_tenants.manifests.control_plane import data_store_identity
 from talos_tenants.manifests.data_store_guard import glob_pattern
 from talos_tenants.plan.fleet import Fleet
+from talos_tenants.plan.stack_needs import StackNeeds
+from talos_tenants.plan.wall_room import with_room
 from talos_tenants.plan.walls import Holders
 from talos_tenants.spec.units import GI, MI, quantity
+from talos_tenants.trees import walk
 from talos_tenants_policy.claims import claims_of
 
 ADOPTED = {"cluster.name": "dev-web", "cluster.adopted": {"release": "dev-web"}}
@@ -52,6 +56,33 @@ def test_a_stack_with_errors_holds_up_no_other(files):
     files.write("acme-broken", SMALL, {"cluster.typo": 1})
     assert "no room for acme-broken" in warnings(files)
     assert identities(files) == [data_store_identity("tenant-acme", "acme-a")]
+
+
+def burst_pools(count):
+    pool = {"replicas": 0, "backend": POOLS["cloud-talos-hetzner"]["backend"]}
+    return {f"nodePools.a-pool-with-a-long-name-{number}": pool for number in range(count)}
+
+
+def test_no_stack_file_makes_a_wall_too_large_for_the_api_server(files):
+    """A refused policy would stop the platform's `up` for every tenant."""
+    for number in range(3):
+        files.write(f"acme-{number}", EXPOSED, burst_pools(350))
+    files.write("acme-huge", EXPOSED, burst_pools(990))
+    plan = platform_plan(files)
+    bodies = [fill(item.body) for item in plan.objects]
+    assert max(len(value) for _, value in walk(bodies) if isinstance(value, str)) < 100_000
+    assert [re.findall(r"no room for ([-\w]+)", w.message) for w in plan.warnings] == [["acme-huge"]]
+    assert all(f"acme-{number}-autoscaler" in json.dumps(bodies) for number in range(3))
+
+
+@pytest.mark.parametrize(
+    "needs",
+    [StackNeeds(default_identity="x" * 120), StackNeeds(routed_ranges=("10.0.0.0/24",) * 100)],
+    ids=["identities", "ranges"],
+)
+def test_the_walls_have_room_for_only_so_many_stacks_of_one_tenant(needs):
+    assert len(with_room({f"acme-{number}": needs for number in range(100)})) == 100
+    assert 100 < len(with_room({f"acme-{number}": needs for number in range(1000)})) < 1000
 
 
 def identities(files, holders=None):

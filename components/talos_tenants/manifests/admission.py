@@ -21,6 +21,8 @@ from talos_tenants.trees import Tree, dig
 
 API = "admissionregistration.k8s.io/v1"
 DELETION_GUARD = "talos-tenants-deletion-guard"
+LONGEST_EXPRESSION = 80_000
+"""The API server parses 100,000 characters. The rest is for what the platform file adds."""
 IS_PREVIEW = (
     f"request.dryRun && dyn(request.options).?fieldManager.orValue('') == '{FIELD_MANAGER}'"
     " && request.operation != 'DELETE'"

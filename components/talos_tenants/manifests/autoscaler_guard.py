@@ -5,12 +5,12 @@ RBAC names the objects that it may read. Admission holds what it writes to what 
 
 import re
 from collections.abc import Sequence
-from itertools import islice
 
 from talos_tenants.deferred import Computed
 from talos_tenants.encoding import b64
 from talos_tenants.manifests.admission import (
     IS_PREVIEW,
+    LONGEST_EXPRESSION,
     exact_pattern,
     literal,
     matching,
@@ -38,8 +38,6 @@ _CONTAINER_DEFAULTS = {
     "terminationMessagePolicy": "File",
 }
 _SECRET_MODE = 0o644
-_PINS_PER_VARIABLE = 10
-"""An expression may have 100,000 characters."""
 _CHANGES_CONTENT = " || ".join(
     f"dyn(object).?{path} != dyn(oldObject).?{path}"
     for path in ("spec", "data", "metadata.?labels", "metadata.?annotations")
@@ -151,11 +149,23 @@ def _conditions(home: str) -> dict[str, str]:
     }
 
 
+def _chunks(pins: Sequence[Tree]) -> list[list[Tree]]:
+    """Each fits into one expression."""
+    chunks: list[list[Tree]] = []
+    room = 0
+    for pin in pins:
+        size = len(literal([pin]))
+        if size > room:
+            chunks.append([])
+            room = LONGEST_EXPRESSION
+        chunks[-1].append(pin)
+        room -= size
+    return chunks
+
+
 def autoscaler_guard(maker: ObjectMaker, home: str, account: str, pins: Sequence[Tree]) -> list[Object]:
     """It is in place a stage before the Role that it confines, and is deleted after it."""
-    rest = iter(pins)
-    chunks = list(iter(lambda: list(islice(rest, _PINS_PER_VARIABLE)), []))
-    lists = {f"pins{number}": literal(chunk) for number, chunk in enumerate(chunks)}
+    lists = {f"pins{number}": literal(chunk) for number, chunk in enumerate(_chunks(pins))}
     every = " + ".join(f"variables.{name}" for name in lists) or "dyn([])"
     policy = {
         "matchConstraints": matching(

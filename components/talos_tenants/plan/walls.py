@@ -13,6 +13,7 @@ from talos_tenants.manifests.objects import Object, ObjectMaker
 from talos_tenants.plan.deployer import DEPLOYER
 from talos_tenants.plan.resource_quota import hard_limits, has_resource_quota, quota_objects, why_lifted
 from talos_tenants.plan.stack_needs import Address, StackNeeds, granted_locations
+from talos_tenants.plan.wall_room import with_room
 from talos_tenants.spec.platform import PlatformFile, TenantGrants
 from talos_tenants.spec.problems import Code, Problem
 
@@ -43,6 +44,10 @@ class Walls:
         self._tenants = {n: t for n, t in platform.tenants.items() if t.management_cluster == here}
         self._prefixes = {tenant.namespace.replace("-", "_") for tenant in self._tenants.values()}
         self._vouched = {each for tenant in self._tenants.values() for each in tenant.data_store_identities}
+        self._fitting = {
+            tenant: with_room({stack: each for stack, each in sorted(stacks.items()) if each})
+            for tenant, stacks in needs.items()
+        }
         self._wanted = Counter(
             a for n in needs for each in self._stacks(n).values() for a in each.autoscalers
         )
@@ -58,12 +63,17 @@ class Walls:
         self.warnings.append(Problem((), message, Code.MANAGEMENT_CLUSTER, "advisory"))
 
     def _stacks(self, tenant: str) -> dict[str, StackNeeds]:
-        return {stack: needs for stack, needs in sorted(self._needs.get(tenant, {}).items()) if needs}
+        return self._fitting.get(tenant, {})
 
     def _around(self, name: str) -> Iterator[Object]:
         tenant, stacks = self._tenants[name], self._stacks(name)
         for stack in sorted(self._needs.get(name, {}).keys() - stacks.keys()):
-            self._warn(f"the walls leave no room for {stack}, which has errors. Mend it, and run this again.")
+            why = (
+                "which would make them too large. Split its cloud pools, or give it to a tenant of its own"
+                if self._needs[name][stack]
+                else "which has errors. Mend it, and run this again"
+            )
+            self._warn(f"the walls leave no room for {stack}, {why}.")
         endpoints = {cluster: kind for each in stacks.values() for cluster, kind in each.endpoints.items()}
         routed = {cidr for each in stacks.values() for cidr in each.routed_ranges}
         yield from network_policies.tenant_policies(self._maker, tenant.namespace, endpoints, routed)

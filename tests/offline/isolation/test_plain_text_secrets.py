@@ -1,4 +1,4 @@
-"""A secret field of Talos that a patch writes in plain text reaches the node, and nothing that people read."""
+"""A secret field of Talos that a patch writes in plain text reaches the node, and no output."""
 
 import pytest
 
@@ -107,8 +107,8 @@ def test_hiding_it_changes_no_template_name_and_no_pin(files):
     """Both figures are the first release's for this input."""
     plan = files.plan(SMALL, with_patch(PASSWORD))
     pool = plan.pools["general"]
-    assert fingerprint(pool.node_inputs) == "FINGERPRINT"
-    assert fill(pool.machines.outputs["configTemplate"], {}) == "TEMPLATE"
+    assert fingerprint(pool.node_inputs) == "fbfffb5ff5c9c06a3"
+    assert fill(pool.machines.outputs["configTemplate"], {}) == "acme-test-general-a93ebeb31b"
 
 
 def test_one_in_the_platforms_patch_is_hidden_and_costs_no_tenant_its_verdict(files):

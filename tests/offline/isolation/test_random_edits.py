@@ -1,4 +1,4 @@
-"""Whatever a tenant writes, a file that passes stays in its namespace and grants. The judge here reads objects."""
+"""Whatever a tenant writes, the objects of a file that passes stay in its namespace and grants."""
 
 import json
 import random

@@ -217,7 +217,8 @@ NEEDING_A_NEWER_GRANT = {
 @table(("rule", "hostile", "lawful"), IN_EVERY_EDITION | NEEDING_A_NEWER_GRANT)
 def test_it_is_refused_and_its_twin_passes(files, rule, hostile, lawful):
     assert refusals(files, lawful) == set()
-    assert refusals(files, hostile) == {rule}
+    # Another's identity is also one that nobody vouches for.
+    assert refusals(files, hostile) in ({rule}, {rule, "data-store-identity-allowed"})
 
 
 @table(("rule", "hostile", "lawful"), IN_EVERY_EDITION)

@@ -53,7 +53,9 @@ def test_a_renamed_tenant_keeps_its_key_by_its_id_and_a_new_id_gives_a_new_key(f
     assert key(files, "apex").rpartition(".")[2] not in before
 
 
-@pytest.mark.parametrize("edit", [{"tenants.acme": REMOVE}, {"tenants.acme.keyId": "new"}], ids=str)
+@pytest.mark.parametrize(
+    "edit", [{"tenants.acme": REMOVE}, {"tenants.acme.keyId": "new"}], ids=["removed", "new id"]
+)
 def test_a_key_that_was_retired_is_never_given_out_again(files, edit):
     platform = files.platform
     write_encrypted(files, "acme-a", Cipher.fresh(key(files, "acme"), "acme"))
