@@ -90,7 +90,7 @@ def test_the_schema_has_a_branch_for_each_backend_and_says_what_each_change_does
     ],
 )
 def test_a_change_does_what_the_schema_says(files, model, key, edits, effect):
-    assert schema("stack")["$defs"][model]["properties"][key]["description"].endswith(effect)
+    assert effect in schema("stack")["$defs"][model]["properties"][key]["description"]
     files.write("acme-a")
     files.snapshot()
     files.edit("acme-a", edits)

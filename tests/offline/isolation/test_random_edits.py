@@ -4,8 +4,12 @@ import json
 import random
 import re
 from collections import Counter
+from contextlib import suppress
+from functools import cache
+from typing import Annotated
 
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
 from support.neighbours import ACMES_SCHEMA, GLOBEX_WEB
 from support.settings.fields import LEAVES
@@ -87,14 +91,30 @@ def random_value(chance, field):
         return [text]
     if "bool" in shape:
         return chance.random() < 0.5
-    return chance.choice(AMOUNTS) if "int" in re.findall(r"\w+", shape)[:4] else text
+    return chance.choice([text, chance.choice(AMOUNTS)])
+
+
+@cache
+def type_of(path):
+    info = LEAVES[path].info
+    return TypeAdapter(Annotated[info.annotation, *info.metadata, None])
+
+
+def well_typed_value(chance, field):
+    """Most values fail the field's own type, and those would try no rule."""
+    for _ in range(30):
+        value = random_value(chance, field)
+        with suppress(ValidationError):
+            type_of(field.path).validate_python(value)
+            break
+    return value
 
 
 def random_edits(chance):
     edits = {}
     for field in chance.sample(chance.choice([EDITABLE, SHARED, SHARED]), chance.choice([1, 1, 2])):
         keys, _ = chance.choice(field.places(GLOBEX_WEB))
-        edits[(*keys, field.steps[-1])] = random_value(chance, field)
+        edits[(*keys, field.steps[-1])] = well_typed_value(chance, field)
         if "adopted" in keys:
             edits[(*keys, "release")] = "old"
     return edits
@@ -184,4 +204,4 @@ def test_an_edit_that_passes_stays_inside_the_tenant(files, seed):
                 assert_contained(fleet.plan("globex-web"))
             except AssertionError as error:
                 raise AssertionError(f"{edits} passed") from error
-    assert min(verdicts[True], verdicts[False]) >= 15, "the edits must fall on both sides"
+    assert min(verdicts[True], verdicts[False]) >= 30, "the edits must fall on both sides"

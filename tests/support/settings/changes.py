@@ -8,6 +8,10 @@ from support.files import REMOVE, VM, sysctl
 from support.settings import observe
 from support.settings.inputs import CLOUDS, INPUTS
 
+WITH_A_PLATFORM_STACK = {
+    "others.platform": {"managementCluster": "private"},
+    "platform.platformStacks": ["platform"],
+}
 DERIVED = object()
 
 
@@ -228,9 +232,7 @@ MANAGEMENT = {
         "context": Change(seen_by=observe.context_asked_for),
         "dataStore": Change("other", on="plain"),
         "storageClass": Change("fast", on="plain"),
-        "volumeExpansion": Change(
-            given={"others.platform": {"managementCluster": "private"}}, seen_by=observe.platform_objects
-        ),
+        "volumeExpansion": Change(given=WITH_A_PLATFORM_STACK, seen_by=observe.platform_objects),
         "autoscalerVersions": Change(on="shop-pool"),
         "helmControllerVersion": Change("v1.4.0"),
         "networks": Change(["10.200.0.0/16"], harmless=["10.97.0.0/16"]),
@@ -324,7 +326,7 @@ PLATFORM_FILE = {
             0,
             on="shop-pool",
             given={
-                "others.platform": {"managementCluster": "private"},
+                **WITH_A_PLATFORM_STACK,
                 "platform.tenants.acme.quota": {"disk": "1Pi"},
             },
             seen_by=observe.platform_objects,
