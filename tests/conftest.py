@@ -61,14 +61,16 @@ def sandboxes(tmp_path_factory):
 
 
 def _projects(tmp_path_factory, sandboxes):
-    """The tenant `acme` is on the profile `stock`, and `globex` on `cozystack`."""
+    """The tenant `acme` is on the profile `stock`, and `globex` on `cozystack`, unless `on` says otherwise."""
     from support.project import Project
 
-    def project(tenant="acme", platform=PLATFORM, namespace=None, stand_ins_only=False, **options):
+    def project(tenant="acme", platform=PLATFORM, namespace=None, stand_ins_only=False, on=None, **options):
         if REAL_CONTROLLERS and not stand_ins_only:
             options = {"controller_folder": Path(REAL_CONTROLLERS)}
-        sandbox = sandboxes("dc1" if tenant == "acme" else "cozy", options)
-        made.append(Project(tmp_path_factory.mktemp("project"), sandbox, tenant, platform, namespace))
+        on = on or ("dc1" if tenant == "acme" else "cozy")
+        profile = PLATFORM["managementClusters"][on]["profile"]
+        root = tmp_path_factory.mktemp("project")
+        made.append(Project(root, sandboxes(on, options), tenant, platform, namespace, profile))
         return made[-1]
 
     made = []

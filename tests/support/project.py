@@ -58,7 +58,7 @@ def kill(process):
 class Project(Files):
     """Each has a namespace and a state of its own."""
 
-    def __init__(self, root, sandbox, tenant, platform=PLATFORM, namespace=None):
+    def __init__(self, root, sandbox, tenant, platform=PLATFORM, namespace=None, profile_name=None):
         self.sandbox, self.api = sandbox, sandbox.server().api()
         self.namespace = namespace or f"tenant-{tenant}{next(_numbers)}"
         super().__init__(root, edited(platform, {f"tenants.{tenant}.namespace": self.namespace}))
@@ -69,7 +69,7 @@ class Project(Files):
         (root / "state").mkdir()
         self.env = {**os.environ, **sandbox.environment(), "PULUMI_BACKEND_URL": f"file://{root}/state"}
         self.transcript, self.stack = [], f"{tenant}-a"
-        profile = PROFILES["stock" if tenant == "acme" else "cozystack"]
+        profile = PROFILES[profile_name or ("stock" if tenant == "acme" else "cozystack")]
         groups = {
             "v1": "ConfigMap Pod Secret Service ServiceAccount",
             kamaji.API: "TenantControlPlane",
