@@ -61,7 +61,7 @@ def sandboxes(tmp_path_factory):
 
 
 def _projects(tmp_path_factory, sandboxes):
-    """The tenant `acme` is on the profile `stock`, and `globex` on `cozystack`, unless `on` says otherwise."""
+    """By default the tenant `acme` is on the profile `stock`, and `globex` on `cozystack`."""
     from support.project import Project
 
     def project(tenant="acme", platform=PLATFORM, namespace=None, stand_ins_only=False, on=None, **options):
