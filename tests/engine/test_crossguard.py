@@ -4,6 +4,7 @@ import re
 
 from support.files import EXAMPLES, REMOVE, ROOT, SMALL, VM, read
 from support.stacks import HYBRID
+from support.ways_past import NEWER_GRANTS, adopted, chart
 from talos_tenants_policy.rules import RULES
 
 POLICY = ("--policy-pack", "policy")
@@ -46,58 +47,79 @@ def test_a_forbidden_class_is_stopped_before_anything_is_made(new_project):
     assert project.rules() == {"scheduling-class-allowed"}
 
 
-def test_crossguard_and_check_agree_on_every_rule(project):
-    project.edit_platform(
-        {
-            "tenants.acme": {
-                "scheduling": {"default": None},
-                "backends": {
-                    "kubevirt-talos": {"instanceTypes": ["u1.*"]},
-                    "cloud-talos-hetzner": {"locations": []},
-                },
-                "hosts": [],
-                "quota": {"nodes": 1},
-            },
-            "tenants.acme.backends.metal-talos": REMOVE,
-            "policy.thresholds.oldestKubernetesMinor": 36,
-        }
-    )
-    edits = {
-        "cluster.controlPlane": {"replicas": 1, "schedulingClass": "dedicated"},
-        "cluster.pki.issuedOn": "2016-01-01",
-        "cluster.edition": 1,
-        "cluster.controlPlane.scheduler.extraArgs": ["--leader-elect=false"],
-        "nodePools.general": {
-            "talos": {"imageFactory": "https://factory.example.net"},
-            "healthCheck": {"maxUnhealthy": 0, "nodeStartupTimeout": "1m"},
-            "backend": {
-                **VM,
-                "instanceType": "cx1.large",
-                "extraNetworks": {"theirs": "tenant-globex/storage"},
-            },
+NARROW_GRANTS = {
+    "tenants.acme": {
+        "scheduling": {"default": None},
+        "backends": {
+            "kubevirt-talos": {"instanceTypes": ["u1.*"]},
+            "cloud-talos-hetzner": {"locations": []},
         },
-        "aws:region": "eu-west-1",
-    }
-    project.init("acme-a", HYBRID, edits)
+        "hosts": [],
+        "quota": {"nodes": 1},
+    },
+    "tenants.acme.backends.metal-talos": REMOVE,
+    "tenants.initech": {"managementCluster": "dc1", "namespace": "tenant-initech", "stacks": ["initech-*"]},
+    "policy.thresholds.oldestKubernetesMinor": 36,
+}
+NEWER_GRANTS_WRITTEN = {
+    "tenants.acme.dataStoreIdentities": ["another"],
+    **{f"tenants.acme.{key}": [] for key in (*NEWER_GRANTS, "loadBalancerAnnotations")},
+}
+AGAINST_EVERY_RULE = {
+    "cluster.controlPlane": {"replicas": 1, "schedulingClass": "dedicated"},
+    "cluster.pki.issuedOn": "2016-01-01",
+    "cluster.edition": 1,
+    "cluster.controlPlane.scheduler.extraArgs": ["--leader-elect=false"],
+    "cluster.dataStore": "theirs",
+    "cluster.endpoint.annotations": {"metallb.io/address-pool": "theirs"},
+    **adopted("legacy"),
+    **chart("oci://charts.example.org/theirs"),
+    "nodePools.general": {
+        "talos": {"imageFactory": "https://factory.example.net"},
+        "healthCheck": {"maxUnhealthy": 0, "nodeStartupTimeout": "1m"},
+        "backend": {
+            **VM,
+            "instanceType": "cx1.large",
+            "storageClass": "theirs",
+            "gpus": [{"name": "example.org/large"}],
+            "extraNetworks": {"theirs": "tenant-globex/storage"},
+        },
+    },
+    "aws:region": "eu-west-1",
+}
+NOT_TRIED_HERE = {
+    "scheduling-class-intact",  # No stack file can bend a class. The next test has that rule.
+    "secrets-provider-allowed",  # Pulumi would call the provider before the pack runs.
+}
+
+
+def agreed_rules(project):
     output = project.pulumi("acme-a", "preview", *POLICY, ok=False)
     for level in ("mandatory", "advisory"):
-        assert verdicts(output, level) == project.rules(level=level)
-    # No stack file can bend a class. The next test has that rule.
-    assert project.rules() | project.rules(level="advisory") == {rule.name for rule in RULES} - {
-        "scheduling-class-intact"
-    }
+        assert verdicts(output, level) == project.rules("acme-a", level=level), output
+    return verdicts(output, "mandatory") | verdicts(output, "advisory")
+
+
+def test_crossguard_and_check_agree_on_every_rule(project):
+    project.edit_platform(NARROW_GRANTS)
+    project.init("acme-a", HYBRID, AGAINST_EVERY_RULE)
+    project.write("acme-broken", SMALL, {"nodePools.general.replica": 1})
+    project.write("initech-a", SMALL, adopted("legacy"))
+    while_omitted = agreed_rules(project)
+    project.edit_platform(NEWER_GRANTS_WRITTEN)
+    assert while_omitted | agreed_rules(project) == {rule.name for rule in RULES} - NOT_TRIED_HERE
     assert "tenant-quota" in project.refused("acme-a", None, *POLICY)
 
     exemptions = [
         {"rule": rule, "stack": "acme-a", "reason": "a test", "until": "2199-01-01"}
-        for rule in project.rules()
+        for rule in project.rules("acme-a")
     ]
     project.edit_platform({"policy.exemptions": exemptions, "policy.levels": {"boot-timers": "disabled"}})
     output = project.pulumi("acme-a", "preview", *POLICY)
-    assert project.rules() == set()
+    assert project.rules("acme-a") == set()
     exempt = set(re.findall(r"\. \[([-a-z]+)\]$", output, re.M))
     assert exempt == {exemption["rule"] for exemption in exemptions}
-    assert verdicts(output, "advisory") == (project.rules(level="advisory") - exempt) | {"exempt"}
+    assert verdicts(output, "advisory") == (project.rules("acme-a", level="advisory") - exempt) | {"exempt"}
     assert "boot-timers" not in output
 
 
