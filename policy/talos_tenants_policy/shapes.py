@@ -8,9 +8,9 @@ from talos_tenants.manifests import gateway
 from talos_tenants.manifests.control_plane import KAMAJI_NAME
 from talos_tenants.manifests.objects import CLASS
 from talos_tenants.manifests.placement import FIELDS, placement_of, places_among_pods, replicas_apart
+from talos_tenants.manifests.service_annotations import endpoints_in
 from talos_tenants.spec.site import Site
 from talos_tenants.trees import Tree, TreePath, compact, dig
-from talos_tenants_policy.annotations import endpoints_in
 
 KUBEVIRT = "kubevirt-talos"
 _VM_SPECS: dict[str, TreePath] = {

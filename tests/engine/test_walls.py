@@ -29,6 +29,10 @@ GRANTS = {
     "tenants.acme.quota": {"clusters": 4, "cpu": 40, "memory": "64Gi"},
     "tenants.acme.dataStores": ["acme-*"],
     "tenants.acme.dataStoreIdentities": ["vouched"],
+    "tenants.acme.storageClasses": ["acme-*"],
+    "tenants.acme.addresses": ["203.0.113.0/28", "2001:db8:ac::/64"],
+    "tenants.acme.hosts": ["*.test.example.org"],
+    "tenants.acme.loadBalancerAnnotations": ["metallb.io/allow-*"],
     "managementClusters.dc1.autoscalerVersions": ["v1.35.2", "v1.36.9"],
 }
 POD = ("spec", "template", "spec")
@@ -87,6 +91,17 @@ SECRET_EDITS = {
     "a request for a copy": put("metadata", "annotations", "example.org/replicate-from", "hcloud"),
     "another stack's mark": put("metadata", "annotations", "talos-tenants.io/owner", "rival-a"),
 }
+IPS, HOSTNAME = "metallb.io/loadBalancerIPs", "external-dns.alpha.kubernetes.io/hostname"
+RELAYED_SERVICES = {
+    "an external address": ("externalIPs", ["203.0.113.3", "10.96.0.1"], ["203.0.113.3"]),
+    "a balancer's address": ("loadBalancerIP", "203.0.113.16", "203.0.113.15"),
+    "an address with a leading zero": ("loadBalancerIP", "203.0.113.016", ""),
+    "an annotated address": (IPS, "203.0.113.3,2001:DB8:AD::1", "203.0.113.3, 2001:DB8:AC::1"),
+    "a host": (HOSTNAME, "a.test.example.org,EXAMPLE.ORG", "A.test.example.org."),
+    "a host under a granted key": ("metallb.io/allow-shared-ip", "www.rival.example.org", "web"),
+    "an address pool": ("metallb.io/address-pool", "rival", None),
+}
+NOTES = {"kubectl.kubernetes.io/last-applied-configuration": '{"a": "10.0.0.1"}', "example.org/team": "web"}
 
 
 def refusal(request, *arguments, **options):
@@ -279,6 +294,41 @@ class TestBehindWalls:
         overrides = [{"resource": "/events", "dataStore": "another"}]
         assert "not granted this datastore" in refusal(attempt, "new", own, dataStoreOverrides=overrides)
 
+    @pytest.mark.parametrize("way", RELAYED_SERVICES)
+    def test_the_cloud_controller_passes_on_only_what_is_granted(self, deployed, way):
+        key, ungranted, granted = RELAYED_SERVICES[way]
+        controller = client_of(deployed, "acme-a-kccm")
+        rehearse(controller, relayed_service(deployed, key, granted))
+        assert "is not granted" in refusal(rehearse, controller, relayed_service(deployed, key, ungranted))
+
+    def test_a_service_from_before_the_walls_keeps_what_it_has(self, deployed):
+        controller = client_of(deployed, "acme-a-kccm")
+        body = relayed_service(deployed, "externalIPs", ["192.0.2.1"])
+        body["metadata"]["annotations"][HOSTNAME] = "example.org"
+        deployed.api.create(body)
+        try:
+            rehearse(controller, edited(body, {"spec.ports": [{"port": 80, "name": "web"}]}))
+            refusal(rehearse, controller, edited(body, {"spec.externalIPs": ["192.0.2.2"]}))
+        finally:
+            deployed.api.delete(body)
+
+    def test_the_csi_driver_passes_on_only_a_granted_storage_class(self, deployed):
+        driver = client_of(deployed, "acme-a-kcsi")
+
+        def ask(**named):
+            spec = {
+                "source": {"blank": {}},
+                "storage": {"resources": {"requests": {"storage": "1Gi"}}, **named},
+            }
+            body = bare(*deployed.kinds["DataVolume"], "pvc-1", deployed.namespace, spec=spec)
+            path = driver.path(deployed.kinds["DataVolume"], deployed.namespace)
+            driver.request("POST", path, body, dryRun="All")
+
+        ask()
+        ask(storageClassName="acme-fast")
+        ask(storageClassName=deployed.platform["managementClusters"]["dc1"]["storageClass"])
+        assert "not granted this storage class" in refusal(ask, storageClassName="not-acme-fast")
+
     def test_a_control_plane_from_before_the_walls_stays_updatable_where_it_is(self, deployed):
         body = plane(deployed, "KamajiControlPlane", "earlier", "chosen", store="ungranted")
         rehearse(deployed.api, edited(body, {"spec.replicas": 3}))
@@ -344,6 +394,16 @@ class TestBehindWalls:
 
         deployed.write("acme-a", BURST)
         deployed.up("acme-a")
+
+
+def relayed_service(project, key, value):
+    """As the cloud controller copies one. `key` is an annotation's if it has a slash."""
+    spec = {"type": "LoadBalancer", "ports": [{"port": 80}]}
+    body = bare("v1", "Service", "relayed", project.namespace, spec=spec)
+    body["metadata"]["annotations"] = dict(NOTES)
+    if value:
+        (body["metadata"]["annotations"] if "/" in key else body["spec"])[key] = value
+    return body
 
 
 def plane(project, kind, name, schema, user=None, store="default", **more):

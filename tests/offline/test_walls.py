@@ -11,8 +11,8 @@ from support.stacks import EVERYTHING, EXPOSED, HYBRID, POOLS
 from support.walls import PLATFORM_STACK, WALLED, platform_bodies, platform_plan
 from talos_tenants.backends import cloud
 from talos_tenants.deferred import fill
+from talos_tenants.manifests.admission import glob_pattern
 from talos_tenants.manifests.control_plane import data_store_identity
-from talos_tenants.manifests.data_store_guard import glob_pattern
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.stack_needs import StackNeeds
 from talos_tenants.plan.wall_room import with_room

@@ -90,6 +90,16 @@ def exact_pattern(text: str) -> str:
     return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
 
 
+def glob_pattern(glob: str) -> str:
+    def translate(part: re.Match[str]) -> str:
+        if members := part["members"]:
+            listed = re.sub(r"[\\\[\]^]", r"\\\g<0>", members)
+            return f"[{'^' if part['negated'] else ''}{listed}]"
+        return {"*": ".*", "?": "."}.get(part[0]) or exact_pattern(part[0])
+
+    return "^" + re.sub(r"\[(?P<negated>!?+)(?P<members>.[^\]]*)\]|.", translate, glob) + "$"
+
+
 def deletion_guard(maker: ObjectMaker) -> list[Object]:
     """Refuses to delete a cluster's latch while a pool of another stack joins that cluster."""
     policy = {

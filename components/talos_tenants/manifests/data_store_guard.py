@@ -1,12 +1,11 @@
 """Holds the control planes in a tenant's namespace to its datastores, and to its schemas and users."""
 
 import json
-import re
 from collections.abc import Iterable
 
 from talos_tenants.manifests.admission import (
     IS_PREVIEW,
-    exact_pattern,
+    glob_pattern,
     in_namespace,
     matching,
     named_expressions,
@@ -21,16 +20,6 @@ _RESOURCES = [
 ]
 _OLD_DEFAULT = "(request.namespace + '_' + object.metadata.name).replace('-', '_')"
 """Where none is written, Kamaji takes this, or from 26.7 the object's UID, which is nobody else's."""
-
-
-def glob_pattern(glob: str) -> str:
-    def translate(part: re.Match[str]) -> str:
-        if members := part["members"]:
-            listed = re.sub(r"[\\\[\]^]", r"\\\g<0>", members)
-            return f"[{'^' if part['negated'] else ''}{listed}]"
-        return {"*": ".*", "?": "."}.get(part[0]) or exact_pattern(part[0])
-
-    return "^" + re.sub(r"\[(?P<negated>!?+)(?P<members>.[^\]]*)\]|.", translate, glob) + "$"
 
 
 def _stores(root: str) -> str:

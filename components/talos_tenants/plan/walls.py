@@ -10,6 +10,7 @@ from talos_tenants.manifests.autoscaler_guard import autoscaler_guard, autoscale
 from talos_tenants.manifests.confinement_guard import confinement_guard
 from talos_tenants.manifests.data_store_guard import data_store_guard
 from talos_tenants.manifests.objects import Object, ObjectMaker
+from talos_tenants.manifests.relay_guard import relay_guard
 from talos_tenants.plan.deployer import DEPLOYER
 from talos_tenants.plan.resource_quota import hard_limits, has_resource_quota, quota_objects, why_lifted
 from talos_tenants.plan.stack_needs import Address, StackNeeds, granted_locations
@@ -80,6 +81,7 @@ class Walls:
         yield from self._quota(name, list(endpoints.values()).count("loadBalancer"))
         stores = [self._maker.site.management.data_store, *(tenant.data_stores or ())]
         yield from data_store_guard(self._maker, tenant.namespace, stores, self._identities(name))
+        yield from relay_guard(self._maker, tenant)
         yield from self._autoscalers(name)
 
     def _quota(self, name: str, load_balancers: int) -> list[Object]:

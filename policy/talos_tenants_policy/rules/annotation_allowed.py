@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from talos_tenants.manifests.service_annotations import is_an_instruction
 from talos_tenants.trees import Tree
-from talos_tenants_policy.annotations import is_an_instruction
 from talos_tenants_policy.newer_grants import NewerGrant, Use
 from talos_tenants_policy.shapes import service_annotations
 

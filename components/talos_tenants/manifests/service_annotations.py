@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping
 from ipaddress import IPv6Address, ip_address
 from typing import Any
 
-_ADDRESS_KEY = re.compile(r"(.*[-./_]|.*loadbalancer)?(ips?|ipv[46]|(ip-?)?address(es)?|vip)")
-_NOT_ADDRESS_KEYS = re.compile(r".*(shared-ip|private-ip|disable-ipv6|use-.*)")
-_HOST_KEY = re.compile(r".*(hostnames?|hosts?|domains?|fqdns?|dns-?names?|aliases)")
-_PLAINLY_A_HOST = re.compile(r"([-a-z0-9*]+\.){2,}(com|org|net|io)\.?")
+# These must match whole texts, and are in the syntax that Python and the API server's CEL share.
+ADDRESS_KEY = r"(.*[-./_]|.*loadbalancer)?(ips?|ipv[46]|(ip-?)?address(es)?|vip)"
+NOT_ADDRESS_KEY = r".*(shared-ip|private-ip|disable-ipv6|use-.*)"
+HOST_KEY = r".*(hostnames?|hosts?|domains?|fqdns?|dns-?names?|aliases)"
+NOTE_KEY = r"(app|kubectl)\.kubernetes\.io/.*|kubernetes\.io/description"
+PLAINLY_A_HOST = r"([-a-z0-9*]+\.){2,}(com|org|net|io)\.?"
+WORD = r"""[^\s,;"'=\[\]{}]+"""
 _CONTROLLER_DOMAINS = (
     "kubernetes.io",
     "k8s.io",
@@ -37,6 +40,7 @@ _CONTROLLER_DOMAINS = (
     "linkerd.io",
 )
 """Of load balancers, DNS controllers and meshes. A key of any other domain is taken for a note."""
+CONTROLLER_KEY = rf"([^/]*\.)?({'|'.join(map(re.escape, _CONTROLLER_DOMAINS))})(/.*)?"
 
 
 def _address(word: str) -> str | None:
@@ -49,26 +53,23 @@ def _address(word: str) -> str | None:
 
 def _lists_endpoints(key: str) -> bool:
     key = key.lower()
-    is_of_addresses = _ADDRESS_KEY.fullmatch(key) and not _NOT_ADDRESS_KEYS.fullmatch(key)
-    return bool(is_of_addresses or _HOST_KEY.fullmatch(key))
+    is_of_addresses = re.fullmatch(ADDRESS_KEY, key) and not re.fullmatch(NOT_ADDRESS_KEY, key)
+    return bool(is_of_addresses or re.fullmatch(HOST_KEY, key))
 
 
 def endpoints_in(annotations: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each key with a host or address that it asks for, in one spelling."""
     for key, value in annotations.items():
-        for word in re.findall(r"""[^\s,;"'=\[\]{}]+""", str(value).lower()):
+        for word in re.findall(WORD, str(value).lower()):
             if address := _address(word):
                 yield key, address
-            elif _PLAINLY_A_HOST.fullmatch(word) or (_lists_endpoints(key) and re.search("[.:*]", word)):
+            elif re.fullmatch(PLAINLY_A_HOST, word) or (_lists_endpoints(key) and re.search("[.:*]", word)):
                 yield key, word.rstrip(".")
 
 
 def is_an_instruction(key: str, value: Any) -> bool:
     """Whether a controller acts on it in a way that `hosts` and `addresses` do not cover."""
-    domain = key.lower().partition("/")[0]
-    if not any(domain == known or domain.endswith(f".{known}") for known in _CONTROLLER_DOMAINS):
-        return False
-    if domain == "app.kubernetes.io" or key == "kubernetes.io/description":
+    if not re.fullmatch(CONTROLLER_KEY, key.lower()) or re.fullmatch(NOTE_KEY, key.lower()):
         return False
     names_only_endpoints = len([*endpoints_in({key: value})]) == len(re.findall(r"[^\s,]+", str(value)))
     return not (_lists_endpoints(key) and names_only_endpoints)
