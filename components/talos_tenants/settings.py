@@ -319,7 +319,7 @@ class CloudController(TypedDict, total=False):
     """Whether it is installed. A change applies in place."""
     values: Input[Mapping[str, FreeForm]] | None
     """Its cloud config, merged over ours. A change applies in place. It reaches a controller on the
-    management cluster, guarded by `invalid-setting`."""
+    management cluster, and its Services' labels, guarded by `invalid-setting`."""
 
 
 class GatewayApi(TypedDict, total=False):
@@ -361,8 +361,9 @@ class Chart(TypedDict, total=False):
     chart: Required[Input[str | int]]
     """The chart's name there. A change applies in place. It reaches the repository's host, guarded by
     `invalid-setting`."""
-    version: Required[Input[str | int | bool]]
-    """The chart's version. A change applies in place."""
+    version: Required[Input[str | int]]
+    """The chart's version. A change applies in place. It reaches the repository's host, guarded by
+    `invalid-setting`."""
     namespace: Input[str | int] | None
     """In the tenant cluster. The key when omitted. A change applies in place."""
     dependsOn: Input[Sequence[Input[str | int | bool]]] | None

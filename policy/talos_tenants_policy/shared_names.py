@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from talos_tenants.backends.cloud import group_of
 from talos_tenants.backends.pool import READABLE_LENGTH
 from talos_tenants.manifests.api_server import keycloak_client_id
-from talos_tenants.plan.data_store import chosen_identities, folded
+from talos_tenants.plan.data_store import ADOPTED, folded, possible_identities
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.trees import TreePath
 
@@ -28,9 +28,9 @@ def may_share_a_start(namespace: str, other: str) -> bool:
 
 def shared_names(plan: StackPlan) -> Iterator[SharedName]:
     where = plan.site.management_name
-    for path, identity in chosen_identities(plan):
+    for path, identity in possible_identities(plan):
         thing = f"the datastore identity {folded(identity)} on {where}"
-        yield SharedName(thing, path, "Use what `tenantctl import` wrote for this cluster.", path[:-1])
+        yield SharedName(thing, path, "Use what `tenantctl import` wrote for this cluster.", ADOPTED)
     if plan.cluster and (oidc := plan.cluster.settings.oidc) and oidc.keycloak:
         thing = f"the Keycloak client {keycloak_client_id(plan.record)} on {where}"
         yield SharedName(thing, ("cluster", "oidc", "keycloak"), "Give the newer cluster another name.")

@@ -142,12 +142,12 @@ DISABLE, PLUGINS = "--disable-admission-plugins", f"{API}.admissionPlugins"
     {
         "a flag of ours is refused": (
             flags("--v=2", "--etcd-prefix=/a"),
-            [at_flag(1, "--etcd-prefix is set for you. Use oidc or audit, or remove it.")],
+            [at_flag(1, "--etcd-prefix is set for you. Remove it.")],
         ),
         "an audit policy file passes without audit": (flags("--audit-policy-file=/a"), []),
         "an audit policy file beside audit is refused": (
             {**flags("--v=2", "--audit-policy-file=/a"), "cluster.audit.rules": [{"level": "Metadata"}]},
-            [at_flag(1, "--audit-policy-file is set for you. Use oidc or audit, or remove it.")],
+            [at_flag(1, "--audit-policy-file is set for you. Use cluster.audit, and remove it.")],
         ),
         "a flag of Kamaji's is refused": (flags("--secure-port=1"), [at_flag(0, kamajis("--secure-port"))]),
         "a flag of Kamaji's that has a setting names it": (

@@ -127,7 +127,7 @@ def test_a_missing_platform_file_is_named(tmp_path):
 def test_two_files_of_one_stack_are_refused(files):
     files.write("acme-a")
     (other := files.stacks / "Pulumi.acme-a.yml").write_text("")
-    assert printed(files.fleet) == [
+    assert printed(lambda: files.fleet().plan("acme-a")) == [
         f"{other}:1: error: {files.path('acme-a')} is the same stack. Keep one of the two files. "
         "[invalid-setting]"
     ]

@@ -42,8 +42,12 @@ def sized(**pod_cpu):
     }
 
 
-def chart(repository, name="web"):
-    return {"cluster.addons.charts.web": {"repository": repository, "chart": name, "version": "1.0.0"}}
+def chart(repository, name="web", version="1.0.0"):
+    return {"cluster.addons.charts.web": {"repository": repository, "chart": name, "version": version}}
+
+
+def service_labels(labels):
+    return {"cluster.addons.cloudController.values": {"infraLabels": labels}}
 
 
 def mounted(path):
@@ -156,6 +160,21 @@ IN_EVERY_EDITION = {
         mounted("/usr/local/etc/files"),
     ),
     "a volume over all programs": ("invalid-setting", mounted("/usr"), mounted("/etc/files")),
+    "a URL as a chart's name": (
+        "invalid-setting",
+        chart("oci://charts.example.org/globex", "oci://example.net/web"),
+        chart("oci://charts.example.org/globex"),
+    ),
+    "a path as a chart's version": (
+        "invalid-setting",
+        chart("oci://charts.example.org/globex", version="../../acme/web"),
+        chart("oci://charts.example.org/globex", version=">=1.2.0-0, <2 || 3.x"),
+    ),
+    "a comma in a label of its load balancers": (
+        "invalid-setting",
+        service_labels({"example.org/pool": "a,b"}),
+        service_labels({}),
+    ),
     "a step out of a repository": (
         "invalid-setting",
         chart("oci://charts.example.org/globex/%2e%2e/acme"),
@@ -194,6 +213,16 @@ NEEDING_A_NEWER_GRANT = {
         flags("--event-ttl=2h"),
     ),
     "a flag's value": ("api-server-flag-allowed", flags("--v=10"), flags("--v=4")),
+    "a label that chooses a proxy for its load balancers": (
+        "annotation-allowed",
+        service_labels({"service.kubernetes.io/service-proxy-name": "cozy-proxy"}),
+        service_labels({}),
+    ),
+    "another's load balancer on Harvester": (
+        "annotation-allowed",
+        annotated("cloudprovider.harvesterhci.io/primary-service", "tenant-acme/acme-prod"),
+        annotated("example.org/primary-service", "web"),
+    ),
     "an address pool": (
         "annotation-allowed",
         annotated("metallb.io/address-pool", "acme"),

@@ -17,7 +17,7 @@ from talos_tenants.plan.data_store import vouch
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.stack import FindParent, StackPlan, plan_stack
 from talos_tenants.records import ClusterRecord
-from talos_tenants.spec.problems import Problem, Refused
+from talos_tenants.spec.problems import Problem, Refused, blocking
 from talos_tenants.spec.references import missing_secrets
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig
@@ -110,7 +110,7 @@ def survey_stack(fleet: Fleet, stack: str, config: StackConfig, secrets: dict[st
         return record
 
     plan = _plan(site, config, secrets, find_parent)
-    if false_claims := claim_problems(fleet, plan):
+    if false_claims := blocking(claim_problems(fleet, plan)):
         raise Refused(false_claims)
     deployed = _connect(context, site)
     problems = [*preflight.live_problems(deployed, plan), *_live_claim_problems(fleet, deployed, plan)]

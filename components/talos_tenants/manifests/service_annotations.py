@@ -38,6 +38,13 @@ _CONTROLLER_DOMAINS = (
     "openshift.io",
     "istio.io",
     "linkerd.io",
+    "harvesterhci.io",
+    "civo.com",
+    "f5.com",
+    "vmware.com",
+    "citrix.com",
+    "kubesphere.io",
+    "k8c.io",
 )
 """Of load balancers, DNS controllers and meshes. A key of any other domain is taken for a note."""
 CONTROLLER_KEY = rf"([^/]*\.)?({'|'.join(map(re.escape, _CONTROLLER_DOMAINS))})(/.*)?"

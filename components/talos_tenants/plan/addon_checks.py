@@ -1,5 +1,6 @@
 """What is wrong among a cluster's add-ons."""
 
+import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
@@ -10,9 +11,10 @@ from talos_tenants.manifests.addon_values import dns
 from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.manifests.addons import active_releases, built_in
 from talos_tenants.manifests.profiles import profile_of
+from talos_tenants.spec.fields import LABEL_KEY, LABEL_VALUE
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.references import with_slots
-from talos_tenants.trees import walk
+from talos_tenants.trees import Tree, walk
 
 _PATH = ("cluster", "addons")
 
@@ -52,6 +54,26 @@ def _lost_values(context: AddonContext) -> Iterator[Problem]:
                 yield Problem((*_PATH, key, "values", name), message)
 
 
+def _are_labels(labels: object) -> bool:
+    return isinstance(labels, dict) and all(
+        re.fullmatch(LABEL_KEY, str(key), re.ASCII) and re.fullmatch(LABEL_VALUE, str(value), re.ASCII)
+        for key, value in labels.items()
+    )
+
+
+def _cloud_controller_problems(values: Tree) -> Iterator[Problem]:
+    path = (*_PATH, "cloudController", "values")
+    if any(slots(with_slots(values))):
+        yield Problem(path, "these go into a ConfigMap, which is no place for a secret. Remove fromSecret.")
+    elif not _are_labels(values.get("infraLabels") or {}):
+        message = "no Service takes these as labels. Write a map like {example.org/team: web}."
+        yield Problem((*path, "infraLabels"), message)
+    for key in values:
+        if key.lower() == "kubeconfig":
+            message = "the controller reaches the management cluster with its own account alone. Remove this."
+            yield Problem((*path, key), message)
+
+
 def addon_problems(context: AddonContext) -> Iterator[Problem]:
     settings, enabled = context.settings, context.enabled
     for key, needed in REQUIRES.items():
@@ -64,13 +86,7 @@ def addon_problems(context: AddonContext) -> Iterator[Problem]:
         yield Problem(
             (*_PATH, "snapshotCrds"), "Cozystack's CSI chart needs these. Enable them, or disable csi."
         )
-    if any(slots(with_slots(settings.cloud_controller.values))):
-        message = "these go into a ConfigMap, which is no place for a secret. Remove fromSecret."
-        yield Problem((*_PATH, "cloudController", "values"), message)
-    for key in settings.cloud_controller.values:
-        if key.lower() == "kubeconfig":
-            message = "the controller reaches the management cluster with its own account alone. Remove this."
-            yield Problem((*_PATH, "cloudController", "values", key), message)
+    yield from _cloud_controller_problems(settings.cloud_controller.values)
     yield from map(context.cluster.behaviour.doubtful, _lost_values(context))
     if dns.imports_rewrites(context):
         yield from _rewrite_problems(context)

@@ -21,7 +21,11 @@ from talos_tenants.trees import TreePath
 
 _CONTROL_PLANE: TreePath = ("cluster", "controlPlane")
 _API_SERVER: TreePath = (*_CONTROL_PLANE, "apiServer")
-_OUR_FLAGS = re.compile(r"--(authentication-config|oidc-.*|etcd-.*|enable-bootstrap-token-auth)")
+_OUR_FLAGS = {
+    r"--(authentication-config|oidc-.*)": "Use cluster.oidc, and remove it",
+    r"--(etcd-.*|enable-bootstrap-token-auth)": "Remove it",
+}
+_OUR_AUDIT_FLAG = {"--audit-policy-file": "Use cluster.audit, and remove it"}
 _KAMAJI_VOLUMES = (
     "etc-",
     "usr-",
@@ -114,10 +118,11 @@ def _volume_problems(server: ApiServer, cluster: str) -> Iterator[Problem]:
 
 def control_plane_problems(settings: ClusterSettings, record: ClusterRecord) -> Iterator[Problem]:
     plane = settings.control_plane
+    ours = _OUR_FLAGS | (_OUR_AUDIT_FLAG if settings.audit else {})
     for index, name in enumerate(map(flag_name, plane.api_server.extra_args)):
-        if _OUR_FLAGS.fullmatch(name) or (name == "--audit-policy-file" and settings.audit):
-            message = f"{name} is set for you. Use oidc or audit, or remove it."
-            yield Problem((*_API_SERVER, "extraArgs", index), message)
+        for pattern, way_out in ours.items():
+            if re.fullmatch(pattern, name):
+                yield Problem((*_API_SERVER, "extraArgs", index), f"{name} is set for you. {way_out}.")
     lost = [
         *_lost_flags(
             "apiServer",

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from talos_tenants.manifests.control_plane import data_store_identity
 from talos_tenants.plan.stack import StackPlan
-from talos_tenants.spec.platform import PlatformFile
-from talos_tenants.spec.problems import Code, Problem
+from talos_tenants.spec.platform import PlatformFile, TenantGrants
+from talos_tenants.spec.problems import Code, Level, Problem
 from talos_tenants.trees import TreePath
 
 ADOPTED: TreePath = ("cluster", "adopted")
@@ -35,26 +35,36 @@ def chosen_identities(plan: StackPlan) -> Iterator[tuple[TreePath, str]]:
     yield from (((*ADOPTED, key), name) for key, name in written.items() if name and name != derived)
 
 
+def possible_identities(plan: StackPlan) -> Iterator[tuple[TreePath, str]]:
+    """With the one that an older Kamaji gives to an adopted cluster that leaves either unwritten."""
+    yield from chosen_identities(plan)
+    adopted = plan.cluster.settings.adopted if plan.cluster else None
+    if adopted and not (adopted.data_store_schema and adopted.data_store_username):
+        yield ADOPTED, older_default(plan.record.namespace, plan.record.name)
+
+
+def _neighbours(platform: PlatformFile, home: TenantGrants) -> list[TenantGrants]:
+    return [each for each in platform.tenants.values() if each.management_cluster == home.management_cluster]
+
+
+def _starts_with_a_neighbours_namespace(platform: PlatformFile, home: TenantGrants, identity: str) -> bool:
+    namespaces = [each.namespace for each in _neighbours(platform, home)]
+    prefixes = [each for each in namespaces if folded(identity).startswith(folded(f"{each}_"))]
+    return max(prefixes, key=len, default=home.namespace) != home.namespace
+
+
 def _owner(platform: PlatformFile, tenant: str, plan: StackPlan, identity: str) -> str | None:
     """In words, where it is plainly not this cluster's."""
     name, home = folded(identity), platform.tenants[tenant]
-    neighbours = {
-        key: each
-        for key, each in platform.tenants.items()
-        if each.management_cluster == home.management_cluster
-    }
     if _OF_THE_DATASTORE_ITSELF.fullmatch(name):
         return "the datastore itself"
     if _DERIVED.fullmatch(name):
         return "a cluster that was made under another name"
-    if any(name in map(folded, each.data_store_identities) for each in neighbours.values()):
+    if any(name in map(folded, each.data_store_identities) for each in _neighbours(platform, home)):
         return "another tenant"
     if name == older_default(home.namespace, plan.record.name):
         return None
-    prefixes = [
-        each.namespace for each in neighbours.values() if name.startswith(folded(f"{each.namespace}_"))
-    ]
-    return "another tenant" if max(prefixes, key=len, default=home.namespace) != home.namespace else None
+    return "another tenant" if _starts_with_a_neighbours_namespace(platform, home, identity) else None
 
 
 def vouch(tenant: str) -> str:
@@ -62,7 +72,14 @@ def vouch(tenant: str) -> str:
 
 
 def identity_problems(platform: PlatformFile, tenant: str, plan: StackPlan) -> Iterator[Problem]:
-    for path, identity in chosen_identities(plan):
-        is_vouched_for = identity in platform.tenants[tenant].data_store_identities
-        if not is_vouched_for and (owner := _owner(platform, tenant, plan, identity)):
+    home = platform.tenants[tenant]
+    for path, identity in possible_identities(plan):
+        if identity in home.data_store_identities:
+            continue
+        if owner := _owner(platform, tenant, plan, identity):
             yield Problem(path, f"{identity} belongs to {owner}. {vouch(tenant)}", Code.NOT_THE_OWNER)
+        elif _starts_with_a_neighbours_namespace(platform, home, identity):
+            # Such a cluster may work today, and `up` refuses it where another has the identity.
+            level: Level = "mandatory" if platform.behaviour.omitted_grants_allow_nothing else "advisory"
+            message = f"a cluster in a neighbour's namespace could have {identity} too. {vouch(tenant)}"
+            yield Problem(path, message, Code.NOT_THE_OWNER, level)

@@ -25,6 +25,8 @@ class Source(NamedTuple):
     name: str
     """The file's, as people know it."""
     read: Callable[[], bytes]
+    twin: str | None = None
+    """Another file for the same stack."""
 
 
 def stack_name(file_name: str) -> str | None:
@@ -53,10 +55,7 @@ def by_stack(sources: Iterable[Source]) -> dict[str, Source]:
     found: dict[str, Source] = {}
     for source in sorted(sources, key=lambda source: source.name):
         if name := stack_name(source.name.rpartition(os.sep)[2]):
-            if name in found:
-                message = f"{found[name].name} is the same stack. Keep one of the two files."
-                raise Refused([Problem((), message, file=source.name)])
-            found[name] = source
+            found[name] = found[name]._replace(twin=source.name) if name in found else source
     return found
 
 
@@ -116,7 +115,9 @@ class Fleet:
     def _parse(self, stack: str) -> YamlFile:
         if stack not in self.sources:
             raise refuse(f"there is no stack file for {stack}. {suggestion(stack, self.sources)}")
-        name, read = self.sources[stack]
+        name, read, twin = self.sources[stack]
+        if twin:
+            raise Refused([Problem((), f"{name} is the same stack. Keep one of the two files.", file=twin)])
         return YamlFile.parse(name, read())
 
     def is_platform_stack(self, stack: str) -> bool:

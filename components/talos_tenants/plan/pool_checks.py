@@ -12,6 +12,7 @@ from talos_tenants.spec.problems import Code, Problem, suggestion
 from talos_tenants.spec.units import format_bytes, format_millicores
 from talos_tenants.talos import guard, versions
 from talos_tenants.talos.reservations import Capacity, allocatable
+from talos_tenants.talos.secret_fields import has_a_url_with_a_secret
 
 
 def version_problems(pool: Pool[Any]) -> Iterator[Problem]:
@@ -94,6 +95,14 @@ def setting_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Problem
         yield pool.problem(
             "talos", "a schematicId fixes the kernel arguments. Remove it, or remove kernelArgs."
         )
+    # No tenant could mend one of the platform's.
+    own_arguments = set(pool.talos.kernel_args) - set(pool.site.management.talos.kernel_args)
+    if any(map(has_a_url_with_a_secret, own_arguments)):
+        message = (
+            "a kernel argument holds a secret, and the image factory gets it. Treat it as leaked. Set a new "
+            "one in a patch of machine.env or a SideroLinkConfig, as {fromSecret: NAME}."
+        )
+        yield pool.cluster.behaviour.doubtful(pool.problem("talos.kernelArgs", message))
 
 
 def reservation_problems(pool: Pool[Any], node: Capacity) -> Iterator[Problem]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from talos_tenants.spec.fields import (
     IN_PLACE,
@@ -14,11 +14,24 @@ from talos_tenants.spec.fields import (
     RepositoryPath,
     Text,
     Unordered,
+    matching,
     setting,
 )
 from talos_tenants.spec.reach import OWN, PARTS, PUBLIC_NAMES, STORAGE, shared
 
 _HOSTS_PER_ROUTE = 16
+
+
+def _without_a_scheme(name: str) -> str:
+    if "://" in name:
+        raise ValueError("is a URL. Put that in repository, and the chart's name here.")
+    return name
+
+
+ChartName = Annotated[RepositoryPath, AfterValidator(_without_a_scheme)]
+VersionRange = Annotated[
+    str, matching(r"[-\w.+*^~<>=!|, ]*", "a version like 1.2.3, or a range like >=1.2 <2")
+]
 
 
 class Addon(Model):
@@ -39,7 +52,7 @@ class CloudController(Addon):
         dict,
         "Its cloud config, merged over ours.",
         IN_PLACE,
-        shared("a controller on the management cluster", "invalid-setting"),
+        shared("a controller on the management cluster, and its Services' labels", "invalid-setting"),
     )
 
 
@@ -86,10 +99,12 @@ class Chart(Addon):
         IN_PLACE,
         shared("the management cluster's Flux", "chart-repository-allowed"),
     )
-    chart: RepositoryPath = setting(
+    chart: ChartName = setting(
         REQUIRED, "The chart's name there.", IN_PLACE, shared("the repository's host", "invalid-setting")
     )
-    version: Text = setting(REQUIRED, "The chart's version.", IN_PLACE, OWN)
+    version: VersionRange = setting(
+        REQUIRED, "The chart's version.", IN_PLACE, shared("the repository's host", "invalid-setting")
+    )
     namespace: Name | None = setting(None, "In the tenant cluster. The key when omitted.", IN_PLACE, OWN)
     depends_on: list[Text] = setting(list, "Add-ons or charts to install first, by key.", IN_PLACE, OWN)
 

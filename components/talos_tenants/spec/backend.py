@@ -38,7 +38,9 @@ class Grant(Model):
     custom_sizes: bool = setting(False, "Whether it may size VMs by `resources`.", GRANT)
     locations: Globs = setting(list, "The platform's locations that it may use, for a cloud.", GRANT)
     own_locations: bool = setting(
-        False, "Whether it may bring cloud accounts of its own, with any type.", GRANT
+        False,
+        "Whether it may bring cloud accounts of its own, with any type unless `instanceTypes` lists some.",
+        GRANT,
     )
 
 

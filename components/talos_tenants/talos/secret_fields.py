@@ -25,12 +25,19 @@ _FREE_MAPS = ("nodeLabels", "nodeAnnotations", "sysctls", "sysfs", "pods")
 """Their keys are the user's own, and no fields of Talos."""
 _URL_WITH_A_SECRET = re.compile(r"://[^/@\s:]*:[^/@\s]+@|[?&]jointoken=")
 """As in a proxy's address, or SideroLink's."""
+_WITH_NO_SCHEME = re.compile(r"[^/@\s:]*:[^/@\s]+@(?!sha\d+:)")
+"""A proxy's or an image's address that starts with a password, and not with a tag before a digest."""
+
+
+def has_a_url_with_a_secret(text: str) -> bool:
+    return bool(_URL_WITH_A_SECRET.search(text))
 
 
 def _is_secret(document: Tree, path: TreePath, value: Any) -> bool:
     if not isinstance(value, str | int | float) or value == "":
         return False
-    if isinstance(value, str) and _URL_WITH_A_SECRET.search(value):
+    is_an_address = bool(path) and str(path[-1]).lower().endswith(("proxy", "image"))
+    if has_a_url_with_a_secret(str(value)) or (is_an_address and _WITH_NO_SCHEME.match(str(value))):
         return True
     if path[:1] == ("machine",) and dig(path, 1) in _FREE_MAPS:
         return False

@@ -1,8 +1,9 @@
-"""A load balancer's annotations instruct the management cluster's controllers only as far as granted."""
+"""A load balancer's annotations and labels instruct the platform's controllers only as far as granted."""
 
 from collections.abc import Iterator
 
 from talos_tenants.manifests.service_annotations import is_an_instruction
+from talos_tenants.plan.stack import StackPlan
 from talos_tenants.trees import Tree
 from talos_tenants_policy.newer_grants import NewerGrant, Use
 from talos_tenants_policy.shapes import service_annotations
@@ -14,10 +15,19 @@ def _in_object(body: Tree) -> Iterator[Use]:
             yield ("endpoint", "annotations", key), key
 
 
+def _in_plan(plan: StackPlan) -> Iterator[Use]:
+    """An address pool or a proxy may select Services by any label."""
+    controller = plan.cluster.settings.addons.cloud_controller if plan.cluster else None
+    if controller and controller.enabled is not False:
+        for key in controller.values.get("infraLabels") or ():
+            yield ("cluster", "addons", "cloudController", "values", "infraLabels", key), str(key)
+
+
 GRANT = NewerGrant(
     "loadBalancerAnnotations",
-    "annotation",
+    "load balancer key",
     lambda grants: grants.load_balancer_annotations,
+    in_plan=_in_plan,
     in_object=_in_object,
 )
 RULE = GRANT.rule("annotation-allowed", __doc__)

@@ -42,8 +42,8 @@ def _print_stack(fleet: Fleet, release: str, stack: str, values: Path | None) ->
     site = fleet.site(stack)
     try:
         if values:
-            name, read = on_disk(values)
-            document = YamlFile.parse(name, read()).data or {}
+            source = on_disk(values)
+            document = YamlFile.parse(source.name, source.read()).data or {}
             imported = stack_file.from_values(site, release, document)
         else:
             imported = stack_file.from_live(fleet, connect(fleet, stack), release)

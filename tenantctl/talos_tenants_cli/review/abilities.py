@@ -1,7 +1,9 @@
 """What one tenant can do after an edit to the platform file, and could not do before."""
 
 import re
+import string
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from functools import partial
 from ipaddress import ip_network
 
@@ -17,15 +19,32 @@ from talos_tenants_policy.shapes import KUBEVIRT
 from talos_tenants_policy.urls import is_within
 
 Matches = Callable[[str, list[str]], bool]
+_ANY_TEXT = "text-that-only-a-star-matches"
+
+
+def _spelt_out(glob: str) -> list[str]:
+    """One for each member of its first [set]."""
+    found = re.search(r"\[[^!\]][^\]]*\]", glob)
+    if found is None:
+        return [glob]
+    members = [character for character in string.printable if fnmatchcase(character, found[0])]
+    return [glob.replace(found[0], member, 1) for member in members] or [glob]
+
+
+def _is_covered(glob: str, old: list[str], matches: Matches) -> bool:
+    if not re.search(r"[*?\[]", glob):
+        return matches(glob, old)
+    # A ? or a [set] would take a * for one character, so it covers no glob.
+    with_stars_alone = [each for each in old if not re.search(r"[?\[]", each)]
+    return matches(glob.replace("*", _ANY_TEXT), with_stars_alone)
 
 
 def gained(old: list[str], new: list[str], matches: Matches = granted) -> list[str]:
-    """The globs that no old one covers. A ? or a [set] would take a * for a character, so it covers none."""
-    with_stars_alone = [glob for glob in old if not re.search(r"[?\[]", glob)]
+    """The globs that the old ones do not cover."""
     return [
         glob
         for glob in dict.fromkeys(new)
-        if glob not in old and not matches(glob, with_stars_alone if re.search(r"[*?\[]", glob) else old)
+        if glob not in old and not all(_is_covered(each, old, matches) for each in _spelt_out(glob))
     ]
 
 
@@ -34,8 +53,16 @@ def _gains(key: str, names: list[str]) -> list[str]:
 
 
 def _is_in_a_range(cidr: str, ranges: list[str]) -> bool:
+    """Also where several ranges cover it between them."""
     inner = ip_network(cidr)
-    return any(inner[0] in outer and inner[-1] in outer for outer in map(ip_network, ranges))
+    uncovered = int(inner[0])
+    for outer in sorted(
+        (each for each in map(ip_network, ranges) if each.version == inner.version),
+        key=lambda each: int(each[0]),
+    ):
+        if int(outer[0]) <= uncovered <= int(outer[-1]):
+            uncovered = int(outer[-1]) + 1
+    return uncovered > int(inner[-1])
 
 
 def _home(old: RuleContext, new: RuleContext) -> Iterator[str]:
@@ -46,6 +73,8 @@ def _home(old: RuleContext, new: RuleContext) -> Iterator[str]:
         yield "loses the walls of the platform's edition 2"
     if now.management.volume_expansion and not was.management.volume_expansion:
         yield "volumeExpansion lets its CSI driver read any PersistentVolume"
+    if now.management.keycloak_url not in (None, was.management.keycloak_url):
+        yield f"may create clients in the Keycloak at {now.management.keycloak_url}"
     installers = now.management.talos.installer_repository
     if installers and installers != was.management.talos.installer_repository:
         yield f"may take installers from {installers}"

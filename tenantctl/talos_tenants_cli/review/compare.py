@@ -118,7 +118,7 @@ class Comparison:
 
     def _is_edited(self, name: str) -> bool:
         old, new = self.base.sources.get(name), self.fleet.sources.get(name)
-        return not (old and new) or old.read() != new.read()
+        return not (old and new) or (old.read(), old.twin) != (new.read(), new.twin)
 
     def _affected(self) -> list[str]:
         """Stacks that may differ: edited ones, and all that a platform edit or an edited parent reaches."""

@@ -43,6 +43,7 @@ FIELDS = {
     "a system disk's passphrase": {"machine": {"systemDiskEncryption": {"ephemeral": ENCRYPTION}}},
     "a volume's passphrase": document("UserVolumeConfig", encryption=ENCRYPTION),
     "a proxy's password": {"machine": {"env": {"https_proxy": f"http://a:{VALUE}@proxy.example.org"}}},
+    "one with no scheme": {"machine": {"env": {"HTTPS_PROXY": f"a:{VALUE}@proxy.example.org:3128"}}},
     "SideroLink's join token": document("SideroLinkConfig", apiUrl=f"https://example.org/?jointoken={VALUE}"),
 }
 
@@ -81,12 +82,38 @@ def test_edition_2_refuses_it(files, patch):
     [
         registry({"auth": {"username": "a", "password": {"fromSecret": "x"}}}),
         {"machine": {"nodeLabels": {"password": "no"}}},
+        {"machine": {"pods": [{"spec": {"containers": [{"image": "busybox:1@sha256:00"}]}}]}},
     ],
-    ids=["fromSecret", "a label of that name"],
+    ids=["fromSecret", "a label of that name", "an image with a tag and a digest"],
 )
 def test_edition_2_takes_its_twin(files, patch):
     files.write("acme-prod", SMALL, with_patch(patch, edition=2))
     assert files.rules() == set()
+
+
+def test_a_refused_installers_password_is_not_printed(files):
+    patch = {"machine": {"install": {"image": f"a:{VALUE}@r.example.org/installer:v1"}}}
+    files.write("acme-prod", SMALL, with_patch(patch))
+    assert VALUE not in files.ctl("check", status=1).output
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [
+        f"siderolink.api=https://example.org?jointoken={VALUE}",
+        f"talos.environment=https_proxy=http://a:{VALUE}@proxy.example.org",
+    ],
+    ids=["a join token", "a proxy's password"],
+)
+@pytest.mark.parametrize("edition", [1, 2])
+def test_one_in_a_kernel_argument_is_named_and_not_shown(files, argument, edition):
+    files.write("acme-prod", SMALL, {"cluster.edition": edition})
+    files.snapshot()
+    files.edit("acme-prod", {"nodePools.general.talos.kernelArgs": [argument]})
+    for command in (("check",), ("diff", "--base", files.root / "base")):
+        output = files.ctl(*command, status=edition - 1).output
+        assert "a kernel argument holds a secret" in output
+        assert VALUE not in output
 
 
 def test_the_node_gets_it_and_the_pools_config_map_does_not(files):

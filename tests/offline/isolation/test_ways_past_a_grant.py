@@ -103,6 +103,46 @@ class TestDatastoreIdentities:
         assert refusals(files, adopted("other")) == set()
 
 
+class TestADefaultThatTwoNamespacesGive:
+    """Kamaji's older default is the same for tenant-globex/x-old and tenant-globex-x/old."""
+
+    SHARED = "tenant_globex_x_old"
+    CLAIMS = pytest.mark.parametrize(
+        "claim", [adopted(SHARED), {"cluster.adopted": {"release": "old"}}], ids=["written", "implied"]
+    )
+
+    @pytest.fixture(autouse=True)
+    def with_a_longer_namespace(self, files):
+        files.edit_platform({"tenants.acme.namespace": "tenant-globex-x"})
+
+    @CLAIMS
+    def test_the_shorter_namespace_needs_the_platforms_word(self, files, claim):
+        assert refusals(files, {**claim, "cluster.name": "x-old"}) == {"not-the-owner"}
+        files.edit_platform({f"{GLOBEX}.dataStoreIdentities": [self.SHARED]})
+        assert refusals(files, {**claim, "cluster.name": "x-old"}) == set()
+
+    @CLAIMS
+    def test_the_longer_namespace_has_it(self, files, claim):
+        assert refusals(files, {**claim, "cluster.name": "old"}, "acme-prod") == set()
+
+    @CLAIMS
+    def test_edition_1_warns_and_refuses_only_what_the_neighbour_has_too(self, files, claim):
+        files.edit_platform(FIRST_EDITION)
+        assert refusals(files, {**claim, "cluster.name": "x-old"}) == set()
+        assert "not-the-owner" in files.rules("globex-web", level="advisory")
+        files.write("acme-prod", SMALL, {"cluster.adopted": {"release": "old"}, "cluster.name": "old"})
+        assert files.rules("globex-web") == {"name-unshared"}
+
+
+def test_a_second_file_for_one_stack_costs_no_other_its_verdict(files):
+    files.write("globex-web")
+    files.snapshot()
+    (files.stacks / "Pulumi.globex-web.yml").write_text("")
+    assert files.diff(status=1).keys() == {"globex-web"}
+    assert files.rules("acme-prod") == set()
+    assert files.rules("globex-web") == {"invalid-setting"}
+
+
 class TestQuota:
     def test_each_image_counts_once_however_many_stacks_clone_it(self, files):
         files.edit_platform({f"{GLOBEX}.quota.disk": "108Gi"})

@@ -63,6 +63,16 @@ WIDER = {
         {f"{GLOBEX}.gpus": ["example.org/*"]},
         ["globex: gpus gains example.org/*"],
     ),
+    "a set of values grows": (
+        {},
+        {f"{GLOBEX}.apiServerFlags": ["--v=[1-5]"]},
+        ["globex: apiServerFlags gains --v=[1-5]"],
+    ),
+    "Keycloak is offered": (
+        {},
+        {f"{DC1}.keycloakUrl": "https://login.example.org/realms/a"},
+        both("may create clients in the Keycloak at https://login.example.org/realms/a"),
+    ),
     "a range grows": (
         {},
         {f"{GLOBEX}.addresses": ["198.51.100.0/24"]},
@@ -117,6 +127,15 @@ NO_WIDER = {
     "a type is redefined as larger": ({}, {"instanceTypes": {"u1.medium": {"cpu": 2, "memory": "8Gi"}}}),
     "a glob is replaced by names under it": ({}, {f"{VMS}.instanceTypes": ["u1.small", "u1.m*"]}),
     "a range shrinks": ({}, {f"{GLOBEX}.addresses": ["198.51.100.8/30"]}),
+    "two ranges are joined": (
+        {f"{GLOBEX}.addresses": ["198.51.100.0/29", "198.51.100.8/29", "2001:db8:61::/64"]},
+        {f"{GLOBEX}.addresses": ["198.51.100.0/28"]},
+    ),
+    "a set of values shrinks": ({}, {f"{GLOBEX}.apiServerFlags": ["--v=[1-2]"]}),
+    "a secrets provider is narrowed": (
+        {f"{GLOBEX}.secretsProviders": ["awskms://alias/globex-*"]},
+        {f"{GLOBEX}.secretsProviders": ["awskms://alias/globex-web*"]},
+    ),
     "a repository is narrowed": (
         {},
         {f"{GLOBEX}.chartRepositories": ["oci://charts.example.org/globex/apps"]},

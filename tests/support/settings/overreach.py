@@ -86,6 +86,7 @@ CLUSTER = {
     "cluster.addons.ingressNginx.hosts": Change(["www.example.net"]),
     "cluster.addons.charts.repository": Change("oci://charts.example.net"),
     "cluster.addons.charts.chart": Change("../neighbour/storefront"),
+    "cluster.addons.charts.version": Change("../other"),
     **{
         f"{layer}.talos.{key}": Change(value, on="plain")
         for layer in ("cluster", "nodePools")
