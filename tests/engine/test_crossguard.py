@@ -102,6 +102,7 @@ def agreed_rules(project):
 
 def test_crossguard_and_check_agree_on_every_rule(project):
     project.edit_platform(NARROW_GRANTS)
+    project.provide_data_store("theirs")
     project.init("acme-a", HYBRID, AGAINST_EVERY_RULE)
     project.write("acme-broken", SMALL, {"nodePools.general.replica": 1})
     project.write("initech-a", SMALL, adopted("legacy"))

@@ -51,6 +51,7 @@ class TestWhatFilesShow:
     @staticmethod
     def project(new_class_project):
         project = new_class_project("globex", SIDE_BY_SIDE, on="dc1")
+        project.provide_data_store("acme-etcd")
         project.init("globex-web")
         return project
 

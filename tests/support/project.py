@@ -143,6 +143,10 @@ class Project(Files):
             kind = "Secret" if volume.secret else "ConfigMap"
             self.api.apply(bare("v1", kind, volume.secret or volume.config_map, self.namespace), "test")
 
+    def provide_data_store(self, name):
+        spec = self.api.items((kamaji.API, "DataStore"))[0]["spec"]
+        self.api.apply(bare(kamaji.API, "DataStore", name, spec=spec), "test")
+
     def set_secret(self, stack, key, value):
         self.pulumi(stack, "config", "set", "--secret", "--path", key, stdin=value)
 
