@@ -130,6 +130,8 @@ def test_a_pool_joins_from_another_stack_and_moves_there_and_back(project):
     assert "the stack acme-a owns" in project.refused("acme-b", {"nodePools.general": general})
 
     before = project.templates()
+    project.up("acme-a", {"nodePools.general.movedTo": "acme-misspelt"})
+    project.up("acme-a", {"nodePools.general.movedTo": REMOVE})
     for giver, taker in (("acme-a", "acme-b"), ("acme-b", "acme-a")):
         project.up(giver, {"nodePools.general.movedTo": taker})
         project.snapshot()
@@ -137,6 +139,7 @@ def test_a_pool_joins_from_another_stack_and_moves_there_and_back(project):
         project.edit(giver, {"nodePools.general": REMOVE})
         assert {actions(change)["general"] for change in project.diff().values()} == {"update"}
         project.up(taker)
+        assert f"the stack {taker} owns" in project.refused(giver, {"nodePools.general": general})
         project.up(giver)
         assert project.templates() == before
 

@@ -95,7 +95,7 @@ MISTAKES = [
     ({"cluster.addons.ingressNginx.enabled": True}, "cluster.addons.ingressNginx", "roles: [ingress-nginx]"),
     (volume(secret="acme-test-talos-ca"), f"{API}.extraVolumes[0].secret", "acme-test.extra"),
     (volume(secret="acme-other.files"), f"{API}.extraVolumes[0].secret", "another cluster's"),
-    ({f"{API}.extraArgs": ["--oidc-client-id=x"]}, f"{API}.extraArgs[0]", "Use oidc"),
+    ({f"{API}.extraArgs": ["--oidc-client-id=x"]}, f"{API}.extraArgs[0]", "Use cluster.oidc"),
     ({"seed": SEED}, "seed", "plain text"),
     ({"secrets": {"registry": SEED}}, "secrets.registry", "plain text"),
     ({"clusterRef.name": "acme-a"}, "cluster", "exactly one"),

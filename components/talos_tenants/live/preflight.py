@@ -67,7 +67,12 @@ def check_identity(cluster: Tree | None, bundle: str) -> None:
         )
 
 
-def ownership_problems(deployed: Deployed, objects: Iterable[tuple[TreePath, Object]]) -> Iterator[Problem]:
+def ownership_problems(
+    deployed: Deployed, objects: Iterable[tuple[TreePath, Object]], on_offer: Iterable[PoolRecord] = ()
+) -> Iterator[Problem]:
+    """`on_offer` are pools that this stack has handed over, and may take back until the other has them."""
+    offered_to: dict[TreePath, str] = {("nodePools", pool.name): pool.stack for pool in on_offer}
+
     def read(item: Object) -> Tree | None:
         # `wall_problems` says why an account may not go beside the platform's credentials.
         is_guest = deployed.site.namespace not in ("", item.namespace)
@@ -87,7 +92,8 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[TreePath, Obj
             )
             yield Problem(path, message, Code.MANAGEMENT_CLUSTER)
             continue
-        if live is None or (owner in (deployed.site.stack, wanted) and not annotation(live, HELM_RELEASE)):
+        is_ours = owner in (deployed.site.stack, wanted, offered_to.get(path, wanted))
+        if live is None or (is_ours and not annotation(live, HELM_RELEASE)):
             continue
         if release := annotation(live, HELM_RELEASE):
             message = (
@@ -106,10 +112,13 @@ def ownership_problems(deployed: Deployed, objects: Iterable[tuple[TreePath, Obj
         yield Problem(path, message, Code.NOT_THE_OWNER)
 
 
-def first_ownership_problems(deployed: Deployed, plan: StackPlan) -> list[Problem]:
+def first_ownership_problems(
+    deployed: Deployed, plan: StackPlan, pools: Iterable[PoolRecord] = ()
+) -> list[Problem]:
     """One refusal per setting is enough to act on."""
     first: dict[TreePath, Problem] = {}
-    for problem in ownership_problems(deployed, plan.placed_objects()):
+    on_offer = [pool for pool in pools if pool.handed_over_by == plan.site.stack]
+    for problem in ownership_problems(deployed, plan.placed_objects(), on_offer):
         first.setdefault(problem.path, problem)
     return list(first.values())
 
@@ -177,7 +186,7 @@ def _planned_problems(deployed: Deployed, plan: StackPlan, pools: list[PoolRecor
     for pool in pools:
         if pool.name in plan.pools:
             yield from changes.pool_changes(pool, plan.pools[pool.name].record)
-    yield from first_ownership_problems(deployed, plan)
+    yield from first_ownership_problems(deployed, plan, pools)
     for name, planned in plan.pools.items():
         yield from pin_problems(deployed, planned)
         if all(pool.name != name for pool in pools):

@@ -1,6 +1,7 @@
 """What a stack claims as its own, and the platform file or a sibling's shows to be another's."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from talos_tenants.plan.data_store import identity_problems
 from talos_tenants.plan.fleet import Fleet
@@ -10,7 +11,7 @@ from talos_tenants.trees import dig
 
 
 def _cluster_of(fleet: Fleet, stack: str) -> str | None:
-    """None while its file is missing or cannot be read."""
+    """None while its file cannot be read."""
     try:
         settings = fleet.config(stack).settings
     except Refused:
@@ -29,6 +30,9 @@ def _heir_problems(fleet: Fleet, tenant: str, plan: StackPlan) -> Iterator[Probl
             stacks = listing(fleet.platform.tenants[tenant].stacks)
             message = f"{heir} is no stack of {tenant} ({stacks}). Name one that has the same cluster."
             yield pool.problem("movedTo", message, Code.NOT_THE_OWNER)
+        elif heir not in fleet.sources:
+            message = f"{heir} has no file yet. Check the spelling. Removing movedTo takes the pool back."
+            yield replace(pool.problem("movedTo", message, Code.NOT_THE_OWNER), level="advisory")
         elif _cluster_of(fleet, heir) not in (None, plan.record.name):
             message = f"{heir} has another cluster. Name a stack that owns or joins {plan.record.name}."
             yield pool.problem("movedTo", message, Code.NOT_THE_OWNER)

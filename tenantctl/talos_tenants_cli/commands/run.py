@@ -23,6 +23,10 @@ from talos_tenants_cli.runner.access import FLEET_KUBECONFIG, fleet_access, tena
 from talos_tenants_cli.runner.key import choose_key
 from talos_tenants_cli.runner.process import hide_from_children, run_pulumi
 from talos_tenants_policy.checker import Checker
+from talos_tenants_policy.rules import secrets_provider_allowed, stack_config_allowed
+
+_RULES_FOR_PULUMI_ITSELF = (secrets_provider_allowed.RULE.name, stack_config_allowed.RULE.name)
+"""The others judge what would be made, and a destroy makes nothing."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,6 +66,8 @@ class _Runner:
     def run(self, stack: str, arguments: list[str], private: Path) -> bool:
         # Pulumi contacts a secrets provider and opens environments before any policy runs.
         fleet, problems = self.checker.fleet, self.checker.check([stack])[stack]
+        if arguments[:1] == ["destroy"]:
+            problems = [each for each in problems if each.policy_rule in (None, *_RULES_FOR_PULUMI_ITSELF)]
         if blocking(problems):
             raise Refused(problems)
         for problem in problems:

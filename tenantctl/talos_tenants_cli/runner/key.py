@@ -14,6 +14,8 @@ def choose_key(
     """Never another tenant's key, whatever the salt says."""
     own = keyring.key(key_id)
     if not encryption.salt:
+        if own is None and keyring.passphrase and not encryption.provider:
+            warn(f"it runs with the shared passphrase. Set {ROOT} to give it a key of its own.")
         return keyring.passphrase if own is None else own
     # Without the shared passphrase where the salt names a key, so that no label hides it.
     cipher = Cipher.opening(encryption.salt, own, None if encryption.key_id else keyring.passphrase)

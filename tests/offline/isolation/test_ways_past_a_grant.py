@@ -181,6 +181,11 @@ class TestHandingOver:
         files.write("globex-two")
         assert refusals(files, dict([self.MOVED])) == {"not-the-owner"}
 
+    def test_a_stack_with_no_file_is_warned_of(self, files):
+        assert refusals(files, dict([self.MOVED])) == set()
+        (warning,) = said(checked(files, "globex-web"), "not-the-owner")
+        assert "globex-two has no file" in warning
+
     def test_a_new_pool_cannot_be_handed_over(self, files):
         files.snapshot()
         files.write("globex-web", SMALL, dict([self.MOVED]))

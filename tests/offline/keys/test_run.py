@@ -124,6 +124,20 @@ def test_pulumi_never_sees_a_stack_that_fails_its_check_and_the_others_go_on(fil
     assert spy.runs() == spy.runs("acme-a") != []
 
 
+def test_a_stack_past_its_grants_can_be_destroyed_unless_pulumi_would_open_something(files, server):
+    write_encrypted(files, "acme-a", own_key("acme"))
+    files.edit_platform({"tenants.acme.quota": {"nodes": 1}})
+    assert run(files, "acme-a", "--pulumi", "up --yes", status=1)[0].runs() == []
+    assert run(files, "acme-a", "--pulumi", "destroy --yes")[0].runs()[-1]["arguments"][0] == "destroy"
+    files.path("acme-a").write_text(dump({**data_of(files, "acme-a"), "environment": ["fleet"]}))
+    assert "stack-config-allowed" in run(files, "acme-a", "--pulumi", "destroy --yes", status=1)[1]
+
+
+def test_a_new_stack_that_gets_the_shared_passphrase_is_told(files, server):
+    files.write("platform", PLATFORM_STACK)
+    assert "it runs with the shared passphrase" in run(files, "platform", TALOS_TENANTS_ROOT_KEY="")[1]
+
+
 @pytest.mark.parametrize(("status", "words"), [(404, "Add a platform stack"), (403, "may not make tokens")])
 def test_with_no_deployer_account_it_runs_with_the_fleets_kubeconfig_and_says_so(
     files, server, status, words
