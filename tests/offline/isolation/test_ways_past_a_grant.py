@@ -7,7 +7,7 @@ import pytest
 
 from support.files import JOINING, REMOVE, SMALL, VM, edited, shared, sysctl, tenantctl
 from support.neighbours import ACME_PROD, BALANCED, GLOBEX
-from support.stacks import POOLS
+from support.stacks import POOLS, bodies
 from support.tables import checked, said, table
 from support.ways_past import (
     FIRST_EDITION,
@@ -202,6 +202,17 @@ class TestHandingOver:
             "globex-two", {"clusterRef": {"name": "globex-web"}, "nodePools": {"general": JOINING["batch"]}}
         )
         assert self.problems(files, 0) == []
+
+
+@pytest.mark.parametrize("edit", [{"movedTo": "globex-two"}, {"autoscaling": {"max": 3}}], ids=str)
+def test_an_edit_that_only_annotations_hold_changes_the_spec_so_that_pulumi_sees_its_revert(files, edit):
+    scaled = edited(SMALL, {f"{POOL}.replicas": REMOVE, f"{POOL}.autoscaling": {"min": 1, "max": 2}})
+    before, after = (
+        bodies(files.plan(scaled, edits, "globex-web"), "MachineDeployment")["general"]["spec"]["template"]
+        for edits in ({}, {POOL: edit})
+    )
+    assert before["metadata"] != after["metadata"]
+    assert before["spec"] == after["spec"]
 
 
 class TestPins:

@@ -6,6 +6,7 @@ from typing import Any
 from talos_tenants.backends.cluster_api.templates import BOOTSTRAP_KINDS
 from talos_tenants.backends.pool import Pool
 from talos_tenants.deferred import DeferredText
+from talos_tenants.encoding import digest
 from talos_tenants.manifests.autoscaler import MAX_SIZE, MIN_SIZE
 from talos_tenants.manifests.objects import (
     CAPI_CLUSTER,
@@ -22,8 +23,10 @@ from talos_tenants.records import identity_of
 from talos_tenants.spec.units import MI, format_bytes, format_seconds
 from talos_tenants.talos.guard import cluster_api_syncs
 from talos_tenants.talos.reservations import Capacity
-from talos_tenants.trees import compact
+from talos_tenants.trees import Tree, compact
 from talos_tenants.views.objects import Kind
+
+_ANNOTATIONS_DIGEST = "talos-tenants.io/pool-annotations"
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,19 @@ def autoscaler_hints(
     return hints
 
 
+def _template_metadata(pool: Pool[Any], hints: dict[str, str]) -> Tree:
+    """Cluster API passes it on in place, so no change to it replaces a machine.
+
+    After an update that leaves the generation alone, Pulumi's provider may store the object as it was before.
+    It would then see no difference in a revert. So what only annotations hold also changes the spec.
+    """
+    synced = {key: value for key, value in pool.labels.items() if cluster_api_syncs(key)}
+    metadata: Tree = {"labels": {**synced, **selector(pool)}}
+    if hints or pool.settings.moved_to:
+        metadata["annotations"] = {_ANNOTATIONS_DIGEST: digest([hints, pool.settings.moved_to])}
+    return metadata
+
+
 def machine_deployment(
     pool: Pool[Any], template_kind: Kind, names: TemplateNames, hints: dict[str, str]
 ) -> Object:
@@ -79,14 +95,13 @@ def machine_deployment(
         "infrastructureRef": profile.reference(*template_kind, names.machine, namespace),
         **profile.machine_deletion(settings.rollout),
     }
-    synced = {key: value for key, value in pool.labels.items() if cluster_api_syncs(key)}
     spec = {
         "clusterName": pool.cluster.name,
         # Left out under an autoscaler, whose count would otherwise be reset.
         "replicas": settings.replicas,
         "paused": settings.paused or None,
         "selector": {"matchLabels": selector(pool)},
-        "template": {"metadata": {"labels": {**synced, **selector(pool)}}, "spec": machine},
+        "template": {"metadata": _template_metadata(pool, hints), "spec": machine},
         **profile.rollout(settings.rollout),
     }
     waits = settings.rollout.wait and not settings.paused
