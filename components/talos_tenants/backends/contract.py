@@ -112,6 +112,10 @@ class Backend(ABC, Generic[S]):
         """The name that the tenant's grant must allow."""
         return getattr(pool.backend, "instance_type", None) if pool.location else None
 
+    def counted_sizes(self, platform: PlatformFile) -> Mapping[str, tuple[int, int]]:
+        """For `diff`: the millicores and bytes at which quota counts each instance type."""
+        return {}
+
     def machine_share(self, pool: Pool[S]) -> dict[str, int]:
         """What one machine takes of the platform's, keyed as a quota is, in millicores and bytes."""
         if self.external:

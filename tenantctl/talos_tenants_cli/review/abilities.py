@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from ipaddress import ip_network
 
-from talos_tenants.backends.kubevirt.instance_types import all_sizes
+from talos_tenants.backends.registry import backend_of
 from talos_tenants.spec.backend import Grant
 from talos_tenants.spec.platform import granted
 from talos_tenants.spec.problems import listing
@@ -15,7 +15,6 @@ from talos_tenants.spec.units import format_amount
 from talos_tenants_policy.rule import RuleContext
 from talos_tenants_policy.rules.grant_omitted import GRANTS
 from talos_tenants_policy.rules.image_source_allowed import factories
-from talos_tenants_policy.shapes import KUBEVIRT
 from talos_tenants_policy.urls import is_within
 
 Matches = Callable[[str, list[str]], bool]
@@ -115,9 +114,9 @@ def _scheduling(old: RuleContext, new: RuleContext) -> Iterator[str]:
             yield f"the scheduling class {name} is redefined"
 
 
-def _sizes(old: RuleContext, new: RuleContext, was: Grant, now: Grant) -> Iterator[str]:
+def _sizes(old: RuleContext, new: RuleContext, kind: str, was: Grant, now: Grant) -> Iterator[str]:
     """Under globs that it had already."""
-    before, after = all_sizes(old.platform), all_sizes(new.platform)
+    before, after = (backend_of(kind).counted_sizes(side.platform) for side in (old, new))
     for name, size in after.items():
         if size == before.get(name) or not (
             granted(name, was.instance_types) and granted(name, now.instance_types)
@@ -151,8 +150,7 @@ def _backend(old: RuleContext, new: RuleContext, kind: str, now: Grant) -> Itera
         was = type(now)()
         yield f"backends.{kind} is granted"
     yield from _locations(old, new, kind, was, now)
-    if kind == KUBEVIRT:
-        yield from _sizes(old, new, was, now)
+    yield from _sizes(old, new, kind, was, now)
     if was.own_locations and now.own_locations and was.instance_types and not now.instance_types:
         yield f"backends.{kind}.instanceTypes is emptied, so its own locations take any type"
     before = was.by_key()

@@ -135,6 +135,9 @@ class Kubevirt(ClusterApiBackend[KubevirtSettings]):
     def is_image(self, path: TreePath) -> bool:
         return "pvc" in path
 
+    def counted_sizes(self, platform: PlatformFile) -> dict[str, tuple[int, int]]:
+        return instance_types.all_sizes(platform)
+
     def diagnose(
         self, list_all: Callable[[Kind], list[Tree]], platform: PlatformFile, grants: Sequence[Grant]
     ) -> Iterator[Diagnosis]:
