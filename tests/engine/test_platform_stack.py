@@ -56,6 +56,10 @@ class TestATenantUnderThePlatformsStack:
     @staticmethod
     def deployed(new_class_project):
         project = new_class_project()
+        # Once another test has destroyed a platform's stack, the deletion guard works only after a restart.
+        server = project.sandbox.server()
+        server.processes.stop("kube-apiserver")
+        server.start("dc1")
         images = {"namespace": "talos-images", "images": [{"version": "v1.13.6"}]}
         project.edit_platform({"managementClusters.dc1": {"sharedImages": images, "volumeExpansion": True}})
         project.deploy("platform", {"managementCluster": "dc1"}, None, "--policy-pack", "policy")

@@ -92,7 +92,9 @@ def _machine_set(world: World, machine_set: Tree) -> None:
     for surplus in living[spec["replicas"] :]:
         store.delete(surplus)
     for machine in living[: spec["replicas"]]:
-        machines.write(world, machine_set, name_of(machine), labels)
+        # The API server may have gone away between a Machine and its parts.
+        keep = machines.write if machine["spec"].get("providerID") else machines.create
+        keep(world, machine_set, name_of(machine), labels)
     store.set_status(machine_set, _counts(world, machine_set, found))
     if len(living) < spec["replicas"]:
         # Cluster API's preflight check.
