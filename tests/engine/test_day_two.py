@@ -209,6 +209,10 @@ def test_a_run_that_is_killed_or_loses_its_server_is_mended_by_the_next(project)
         while not when():
             assert process.poll() is None, process.communicate()[0]
         kill(process)
+        # Pulumi's local backend does not write these atomically, and an empty one hides the state.
+        for attributes in (project.root / "state").rglob("*.attrs"):
+            if not attributes.stat().st_size:
+                attributes.unlink()
         project.pulumi("acme-a", "cancel", "--yes")
 
     project.init("acme-a", SMALL, OLD)
