@@ -100,6 +100,11 @@ def glob_pattern(glob: str) -> str:
     return "^" + re.sub(r"\[(?P<negated>!?+)(?P<members>.[^\]]*)\]|.", translate, glob) + "$"
 
 
+def matches_a_glob(text: str, globs: Iterable[str]) -> str:
+    """The condition that `granted` is in Python. `text` is a CEL expression."""
+    return f"{json.dumps(sorted(set(map(glob_pattern, globs))))}.exists(p, {text}.matches(p))"
+
+
 def deletion_guard(maker: ObjectMaker) -> list[Object]:
     """Refuses to delete a cluster's latch while a pool of another stack joins that cluster."""
     policy = {

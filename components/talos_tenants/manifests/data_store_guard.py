@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from talos_tenants.manifests.admission import (
     IS_PREVIEW,
-    glob_pattern,
     in_namespace,
+    matches_a_glob,
     matching,
     named_expressions,
     policy_with_binding,
@@ -54,10 +54,9 @@ def data_store_guard(
         "oldStores": f"oldObject == null ? [] : {_stores('dyn(oldObject)')}",
         "newStores": f"({_stores('dyn(object)')}).filter(s, !(s in variables.oldStores))",
     }
-    patterns = json.dumps(sorted(set(map(glob_pattern, stores))))
     conditions = {
         "the tenant is not granted this datastore. Name one of its dataStores": (
-            f"variables.newStores.all(s, s != '' && {patterns}.exists(p, s.matches(p)))"
+            f"variables.newStores.all(s, s != '' && {matches_a_glob('s', stores)})"
         ),
         "the datastore schema is not known to be this tenant's": _is_own("dataStoreSchema", "schema"),
         "the datastore user is not known to be this tenant's": _is_own("dataStoreUsername", "user"),

@@ -5,12 +5,11 @@ The CSI driver takes a volume's class from a StorageClass, which the tenant can 
 """
 
 import json
-from collections.abc import Iterable
 
 from talos_tenants.manifests import service_annotations as keys
 from talos_tenants.manifests.admission import (
-    glob_pattern,
     in_namespace,
+    matches_a_glob,
     matching,
     named_expressions,
     policy_with_binding,
@@ -26,10 +25,6 @@ def _matches(text: str, pattern: str) -> str:
     return f"{text}.matches({json.dumps(f'^({pattern})$')})"
 
 
-def _granted(text: str, globs: Iterable[str]) -> str:
-    return f"{json.dumps(sorted(set(map(glob_pattern, globs))))}.exists(p, {text}.matches(p))"
-
-
 def _granted_address(text: str) -> str:
     return f"isIP({text}) && variables.ranges.exists(r, cidr(r).containsIP({text}))"
 
@@ -37,10 +32,6 @@ def _granted_address(text: str) -> str:
 def _addresses(root: str) -> str:
     spec = f"dyn({root}).?spec"
     return f"{spec}.?externalIPs.orValue([]) + [{spec}.?loadBalancerIP.orValue('')].filter(a, a != '')"
-
-
-def _storage_class(root: str) -> str:
-    return f"dyn({root}).?spec.?storage.?storageClassName.orValue('')"
 
 
 def _annotation_conditions(tenant: TenantGrants) -> dict[str, str]:
@@ -55,13 +46,13 @@ def _annotation_conditions(tenant: TenantGrants) -> dict[str, str]:
         f"(isIP(w) || {_matches('w', keys.PLAINLY_A_HOST)} || {lists_endpoints} && w.matches('[.:*]'))"
     )
     host = "(w.endsWith('.') ? w.substring(0, size(w) - 1) : w)"
-    is_granted = f"({_granted_address('w')} || !isIP(w) && {_granted(host, tenant.hosts)})"
+    is_granted = f"({_granted_address('w')} || !isIP(w) && {matches_a_glob(host, tenant.hosts)})"
     return {
         "an annotation names a host or address that the tenant is not granted": (
             f"variables.instructions.all(k, {words}.all(w, !{is_endpoint} || {is_granted}))"
         ),
         "the tenant is not granted an annotation of this Service. Use only its loadBalancerAnnotations": (
-            f"variables.instructions.all(k, {_granted('k', tenant.load_balancer_annotations or ())}"
+            f"variables.instructions.all(k, {matches_a_glob('k', tenant.load_balancer_annotations or ())}"
             f" || {lists_endpoints} && {words}.all(w, {is_endpoint}))"
         ),
     }
@@ -81,7 +72,7 @@ def relay_guard(maker: ObjectMaker, tenant: TenantGrants) -> list[Object]:
             f" && !{_matches(key, keys.NOTE_KEY)}"
             " && !(k in variables.oldAnnotations && variables.oldAnnotations[k] == variables.annotations[k]))"
         ),
-        "storageClass": _storage_class("object"),
+        "storageClass": "dyn(object).?spec.?storage.?storageClassName.orValue('')",
     }
     conditions = {
         "the tenant is not granted this address. Name one of its addresses, or none": (
@@ -89,7 +80,8 @@ def relay_guard(maker: ObjectMaker, tenant: TenantGrants) -> list[Object]:
         ),
         **_annotation_conditions(tenant),
         "the tenant is not granted this storage class. Name one of its storageClasses": (
-            f"variables.storageClass == '' || {_granted('variables.storageClass', filter(None, classes))}"
+            "variables.storageClass == ''"
+            f" || {matches_a_glob('variables.storageClass', filter(None, classes))}"
         ),
     }
     controllers = f"system:serviceaccount:{tenant.namespace}:.*-(kccm|kcsi)"
