@@ -8,6 +8,7 @@ from talos_tenants.backends.cloud import CloudBackend
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.manifests.autoscaler_guard import pin_of
 from talos_tenants.manifests.control_plane import data_store_identity
+from talos_tenants.plan.data_store import older_default, possible_identities
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.resource_quota import has_resource_quota
 from talos_tenants.plan.stack import StackPlan
@@ -78,11 +79,9 @@ def _small_containers(plan: StackPlan) -> int:
 def _identities(plan: StackPlan) -> tuple[str | None, str | None]:
     if plan.cluster is None:
         return None, None
-    namespace, name, adopted = plan.record.namespace, plan.record.name, plan.cluster.settings.adopted
-    default = f"{namespace}_{name}".replace("-", "_")
-    has_default = adopted and not {None, default}.isdisjoint(
-        (adopted.data_store_schema, adopted.data_store_username)
-    )
+    namespace, name = plan.record.namespace, plan.record.name
+    default = older_default(namespace, name)
+    has_default = any(identity == default for _, identity in possible_identities(plan))
     return data_store_identity(namespace, name), default if has_default else None
 
 
