@@ -17,6 +17,7 @@ from talos_tenants.manifests.autoscaler import autoscaler, kubeconfig_files
 from talos_tenants.manifests.objects import EXTERNAL, TENANT, Object, ObjectMaker, Stage
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY, mount, secret_volume
 from talos_tenants.spec.backend import NEW_MACHINES, NEW_POOL, Arch, BackendSettings, Image, Location
+from talos_tenants.spec.bounds import Advised
 from talos_tenants.spec.fields import REQUIRED, Bytes, CloudName, Name, setting
 from talos_tenants.spec.problems import Problem, refuse
 from talos_tenants.spec.reach import CAPACITY, OWN, shared
@@ -50,7 +51,13 @@ class CloudSettings(BackendSettings):
 class SizedDiskSettings(CloudSettings):
     """For a cloud where the disk does not come with the instance type."""
 
-    disk_size: Bytes = setting(40 * GI, "The system disk.", NEW_MACHINES, CAPACITY, ge=10 * GI)
+    disk_size: Bytes = setting(
+        40 * GI,
+        "The system disk.",
+        NEW_MACHINES,
+        CAPACITY,
+        advised=[Advised("Talos needs a disk of 10Gi. Use that or more.", least=10 * GI)],
+    )
 
     @property
     def disk_gib(self) -> int:

@@ -30,6 +30,7 @@ from talos_tenants.plan.gpu_checks import device_plugin_of
 from talos_tenants.plan.traffic_checks import traffic_problems
 from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.cluster import ClusterSettings
+from talos_tenants.spec.doubts import doubts_in
 from talos_tenants.spec.problems import Code, Problem, suggestion
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.talos import TalosSettings
@@ -119,6 +120,7 @@ def _version_problems(site: Site, settings: ClusterSettings, version: str) -> It
 
 def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecord) -> Iterator[Problem]:
     yield from _version_problems(site, settings, record.kubernetes_version)
+    yield from map(record.behaviour.doubtful, doubts_in(settings, ("cluster",)))
     if not re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", record.name):
         message = (
             f"{record.name} cannot name a Service. "

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from talos_tenants.plan.machine_config import PLATFORM_TALOS
 from talos_tenants.plan.stack import StackPlan, own_record, plan_stack
 from talos_tenants.records import ClusterRecord
+from talos_tenants.spec.doubts import doubts_in
 from talos_tenants.spec.platform import PlatformFile, granted
-from talos_tenants.spec.problems import Code, Problem, Refused, refuse, suggestion
+from talos_tenants.spec.problems import Code, Problem, Refused, blocking, refuse, suggestion
 from talos_tenants.spec.site import Site, site_of, tenant_of
 from talos_tenants.spec.stack import StackConfig, read_config
 from talos_tenants.spec.validation import validate
@@ -92,9 +93,11 @@ class Fleet:
         self.sources, self.folder = dict(stacks), folder
         self.platform_file = YamlFile.parse(platform.name, platform.read())
         parsed, problems = validate(PlatformFile, self.platform_file.data)
-        if parsed is None or (problems := problems or list(_platform_problems(parsed))):
+        if parsed is not None and not problems:
+            problems = [*_platform_problems(parsed), *map(parsed.behaviour.doubtful, doubts_in(parsed))]
+        if parsed is None or blocking(problems):
             raise Refused(self.platform_file.locate(problems))
-        self.platform = parsed
+        self.platform, self._platform_warnings = parsed, problems
         # Bounded, so that memory does not grow with the fleet.
         self.file = lru_cache(maxsize=64)(self._parse)
         self.config = lru_cache(maxsize=64)(lambda stack: read_config(self.file(stack).data))
@@ -111,6 +114,10 @@ class Fleet:
         stacks = Path(os.environ.get("TALOS_TENANTS_STACKS") or stacks)
         platform = os.environ.get("TALOS_TENANTS_PLATFORM")
         return cls.open(Path(os.path.relpath(stacks)), Path(platform) if platform else None)
+
+    @property
+    def platform_warnings(self) -> list[Problem]:
+        return self.platform_file.locate(self._platform_warnings)
 
     def _parse(self, stack: str) -> YamlFile:
         if stack not in self.sources:

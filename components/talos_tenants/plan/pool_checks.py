@@ -8,6 +8,8 @@ from pydantic.alias_generators import to_camel
 
 from talos_tenants.backends.contract import Backend, Pool
 from talos_tenants.backends.machines import Machines
+from talos_tenants.plan.extension_checks import extension_problems
+from talos_tenants.spec.doubts import doubts_in
 from talos_tenants.spec.problems import Code, Problem, suggestion
 from talos_tenants.spec.units import format_bytes, format_millicores
 from talos_tenants.talos import guard, versions
@@ -64,6 +66,9 @@ def external_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Proble
 
 def setting_problems(backend: Backend[Any], pool: Pool[Any]) -> Iterator[Problem]:
     settings = pool.settings
+    yield from map(pool.cluster.behaviour.doubtful, doubts_in(settings, pool.path))
+    if pool.talos.extensions and backend.location is None:
+        yield from extension_problems(pool)
     has_count = settings.replicas is not None or settings.autoscaling is not None
     if backend.counted and not has_count:
         yield pool.problem(
@@ -116,6 +121,12 @@ def reservation_problems(pool: Pool[Any], node: Capacity) -> Iterator[Problem]:
         yield pool.problem(
             "kubelet", f"reservations fill the node's {format_bytes(node.memory)} of memory. {way_out}"
         )
+    elif isinstance(soft := pool.settings.kubelet.eviction_soft_memory, int) and 0 < node.memory <= soft:
+        message = (
+            f"the node has only {format_bytes(node.memory)}, so the kubelet would evict every pod. "
+            "Lower it, or use a larger node."
+        )
+        yield pool.problem("kubelet.evictionSoftMemory", message)
 
 
 def pin_problems(pool: Pool[Any], machines: Machines) -> Iterator[Problem]:

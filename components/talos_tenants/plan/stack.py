@@ -9,7 +9,12 @@ from talos_tenants.manifests.addon_values.ingress import INGRESS_ROLE
 from talos_tenants.manifests.objects import Object
 from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, cluster_talos, plan_cluster, record_of
 from talos_tenants.plan.pool import PoolPlan, plan_pool, resolve_pool
-from talos_tenants.plan.stack_checks import name_problems, own_location_problems, site_problems
+from talos_tenants.plan.stack_checks import (
+    name_problems,
+    own_location_problems,
+    pod_range_problems,
+    site_problems,
+)
 from talos_tenants.plan.traffic_checks import gateway_pool_problems
 from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.cluster import ClusterSettings
@@ -104,7 +109,7 @@ def _plan(site: Site, config: StackConfig, settings: StackSettings, find_parent:
             problems += refused.problems
     plan = StackPlan(site, config, settings, record, cluster, pools, plan_autoscalers(list(pools.values())))
     problems += [*site_problems(record, list(pools.values())), *name_problems(list(plan.placed_objects()))]
-    problems += gateway_pool_problems(settings)
+    problems += [*pod_range_problems(record, list(pools.values())), *gateway_pool_problems(settings)]
     wants_ingress = settings.cluster and settings.cluster.addons.ingress_nginx.enabled
     if (
         wants_ingress

@@ -18,6 +18,7 @@ from talos_tenants.trees import TreePath
 # Their names become label values or host names.
 _SHORT_NAMED = ("Cluster", "MachineDeployment", "Service", "Deployment", "HelmRelease")
 _LONGEST_NAME = 63
+_NODE_PREFIX_LENGTH = 24
 
 
 def site_problems(cluster: ClusterRecord, pools: Sequence[PoolPlan]) -> Iterator[Problem]:
@@ -42,6 +43,17 @@ def site_problems(cluster: ClusterRecord, pools: Sequence[PoolPlan]) -> Iterator
         if first != second and ip_network(one).overlaps(ip_network(other)):
             message = f"{other} of {second} overlaps {one} of {first}. Move one, or give both pools one site."
             yield Problem(ranges[second, other] or ("cluster", "network"), message)
+
+
+def pod_range_problems(cluster: ClusterRecord, pools: Sequence[PoolPlan]) -> Iterator[Problem]:
+    """By the nodes that the pools always have, since autoscaled ones seldom peak together."""
+    room = 2 ** (_NODE_PREFIX_LENGTH - int(cluster.pod_cidr.partition("/")[2]))
+    if (nodes := sum(plan.record.min_nodes for plan in pools)) > room:
+        message = (
+            f"each node takes a /{_NODE_PREFIX_LENGTH} of {cluster.pod_cidr}, so only {room} of these "
+            f"{nodes} could run pods. Use fewer and larger nodes, or a wider podCidr in a new cluster."
+        )
+        yield cluster.behaviour.doubtful(Problem(("nodePools",), message))
 
 
 def name_problems(objects: Sequence[tuple[TreePath, Object]]) -> Iterator[Problem]:

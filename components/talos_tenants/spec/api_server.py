@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
+from talos_tenants.spec.bounds import Advised
 from talos_tenants.spec.fields import (
     IN_PLACE,
     NESTED,
@@ -139,8 +140,16 @@ class ApiServer(Component):
     extra_volumes: list[ExtraVolume] = setting(list, "Files for the extra flags.", RESTARTS, PARTS)
 
 
+_PODS = (
+    Advised("with no pod the cluster has no API, and no node can join. Use 1 or more.", least=1),
+    Advised(
+        "each pod holds a cache and watches the datastore. Use 15 or fewer, and a larger preset.", most=15
+    ),
+)
+
+
 class ControlPlane(Model):
-    replicas: Count = setting(2, "Control-plane pods.", IN_PLACE, CAPACITY, ge=1, le=15)
+    replicas: Count = setting(2, "Control-plane pods.", IN_PLACE, CAPACITY, advised=_PODS)
     scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", RESTARTS, PLACEMENT)
     api_server: ApiServer = setting(ApiServer, "kube-apiserver.", NESTED, PARTS)
     controller_manager: Component = setting(Component, "kube-controller-manager.", NESTED, PARTS)

@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from talos_tenants.spec.addons import Addons
 from talos_tenants.spec.api_server import Audit, ControlPlane, Oidc
+from talos_tenants.spec.bounds import Advised
 from talos_tenants.spec.editions import EditionNumber
 from talos_tenants.spec.effects import Caveat, Effect
 from talos_tenants.spec.fields import (
@@ -35,6 +36,8 @@ from talos_tenants.spec.reach import OWN, PARTS, PUBLIC_NAMES, STORAGE, shared
 from talos_tenants.spec.talos import TalosSettings
 
 _REACHES_EXTERNAL = Caveat(Effect.NEW_MACHINES, "It also changes the config of external pools.")
+_SOME_TIME = Advised("0 does not mean for ever: `up` would give up at once. Use a time like 15m.", least=1)
+_MOST_ANNOTATION_BYTES = 256 << 10
 
 
 _DATA = shared("the datastore's contents", "not-the-owner", "data-store-identity-allowed", "name-unshared")
@@ -89,6 +92,11 @@ class Endpoint(Model):
             raise ValueError("a clusterIP endpoint has no public host. Set type to gateway or loadBalancer.")
         if self.type != "loadBalancer" and (self.address or self.annotations):
             raise ValueError("address and annotations belong to a load balancer. Set type: loadBalancer.")
+        if (
+            sum(len(f"{key}{text}".encode()) for key, text in self.annotations.items())
+            > _MOST_ANNOTATION_BYTES
+        ):
+            raise ValueError("Kubernetes takes 256 KiB of annotations on one object. Shorten them.")
         return self
 
 
@@ -154,7 +162,9 @@ class ClusterSettings(Model):
     external_workers: ExternalWorkers | None = setting(
         None, "Implied by an external pool in this stack. Set it for those of other stacks.", NESTED, PARTS
     )
-    ready_timeout: Seconds = setting(900, "How long `up` waits for the control plane.", IN_PLACE, OWN, ge=1)
+    ready_timeout: Seconds = setting(
+        900, "How long `up` waits for the control plane.", IN_PLACE, OWN, advised=[_SOME_TIME]
+    )
     deletion_protection: bool = setting(True, "Refuse `pulumi destroy`.", IN_PLACE, OWN)
     adopted: Adopted | None = setting(None, "Written by `tenantctl import`.", NESTED, PARTS)
 

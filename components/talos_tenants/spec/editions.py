@@ -91,3 +91,11 @@ class PlatformEdition:
     def refuses_shared_salts(self) -> bool:
         """A stack with the salt or data key of another tenant's, though none of its known ciphertexts."""
         return self.number >= 2
+
+    @property
+    def refuses_doubtful_settings(self) -> bool:
+        """Of the platform file itself."""
+        return self.number >= 2
+
+    def doubtful(self, problem: Problem) -> Problem:
+        return problem if self.refuses_doubtful_settings else replace(problem, level="advisory")

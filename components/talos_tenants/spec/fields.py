@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from typing import Annotated, Any
 from urllib.parse import unquote
@@ -22,9 +22,11 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError, PydanticUndefined
 
 from talos_tenants.spec import units
+from talos_tenants.spec.bounds import Advised, Bounds, apply_last
 from talos_tenants.spec.effects import Caveat, Effect
 from talos_tenants.spec.problems import suggestion
 from talos_tenants.spec.reach import Reach
+from talos_tenants.trees import TreePath
 
 ROLLS = Effect.ROLLS
 RESTARTS = Effect.RESTARTS_CONTROL_PLANE
@@ -33,6 +35,7 @@ REFUSED = Effect.REFUSED
 GRANT = Effect.GRANT
 NESTED = Effect.NESTED
 REQUIRED: Any = PydanticUndefined
+Doubts = Iterable[tuple[TreePath, str]]
 
 
 class Model(BaseModel):
@@ -43,6 +46,16 @@ class Model(BaseModel):
         defer_build=True,
         hide_input_in_errors=True,
     )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **arguments: Any) -> None:
+        super().__pydantic_init_subclass__(**arguments)
+        for field in cls.model_fields.values():
+            apply_last(field)
+
+    def doubts(self) -> Doubts:
+        """What deploys and is a mistake all the same, beyond `Advised` bounds. Paths start at this block."""
+        return ()
 
     @model_validator(mode="before")
     @classmethod
@@ -93,20 +106,29 @@ def setting(
     reach: Reach | None = None,
     *,
     caveat: Caveat | None = None,
-    **limits: Any,
+    advised: Sequence[Advised] = (),
+    ge: float | None = None,
+    gt: float | None = None,
+    le: float | None = None,
+    min_length: int | None = None,
+    max_length: int | None = None,
+    **options: Any,
 ) -> Any:
     """A documented field. A callable default is a factory.
 
+    `ge` to `max_length` refuse what could never work. `advised` is for what deploys and is still a mistake.
     A third party's backend may give a sentence of its own for `effect`, which then declares nothing.
     """
     text = f"{description} {effect} {caveat.sentence if caveat else ''}".strip()
     text = f"{text} {reach.sentence}" if reach and reach.shared else text
     if callable(default):
-        field = Field(default_factory=default, description=text, **limits)
+        field = Field(default_factory=default, description=text, **options)
     else:
-        field = Field(default, description=text, **limits)
+        field = Field(default, description=text, **options)
     field.metadata += [known for known in Effect if known == effect]
-    field.metadata += filter(None, [caveat, reach])
+    field.metadata += filter(None, [caveat, reach, *advised])
+    bounds = Bounds(min_length if ge is None else ge, max_length if le is None else le, gt)
+    field.metadata += [] if bounds == Bounds() else [bounds]
     return field
 
 

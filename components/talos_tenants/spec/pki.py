@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from talos_tenants.spec.bounds import Advised
 from talos_tenants.spec.effects import Caveat
 from talos_tenants.spec.fields import (
     IN_PLACE,
@@ -26,6 +27,14 @@ from talos_tenants.spec.reach import OWN, PARTS
 TalosRole = Literal["os:admin", "os:operator", "os:reader", "os:etcd:backup"]
 TokenId = Annotated[str, matching(r"[a-z0-9]{6}", "the six characters before a token's dot")]
 MIN_SEED_LENGTH = 32
+_FROM_ONE = Advised(
+    "generations count from 1. Raise it with `tenantctl rotate`, as for any rotation.", least=1
+)
+_FEW_TOKENS = Advised(
+    "one Secret lists every earlier token, and it holds 1 MiB. Keep this to 1000, in steps of one.", most=1000
+)
+_MOST_TOKENS = 10_000
+"""That Secret is full well before."""
 
 
 class Operator(Model):
@@ -37,15 +46,29 @@ class Operator(Model):
 class Generations(Model):
     """Counters that rise with each rotation. That of a derived secret labels its derivation."""
 
-    ca: Count = setting(1, "The Talos CA. It rises only at the end of a staged rotation.", ROLLS, OWN, ge=1)
-    machine_token: Count = setting(1, "The token that workers show the signer.", ROLLS, OWN, ge=1)
-    bootstrap_token: Count = setting(1, "The token that kubelets join with.", ROLLS, OWN, ge=1, le=1000)
-    signer: Count = setting(1, "The signer's own key.", RESTARTS, OWN, ge=1)
+    ca: Count = setting(
+        1, "The Talos CA. It rises only at the end of a staged rotation.", ROLLS, OWN, advised=[_FROM_ONE]
+    )
+    machine_token: Count = setting(
+        1, "The token that workers show the signer.", ROLLS, OWN, advised=[_FROM_ONE]
+    )
+    bootstrap_token: Count = setting(
+        1, "The token that kubelets join with.", ROLLS, OWN, advised=[_FROM_ONE, _FEW_TOKENS], le=_MOST_TOKENS
+    )
+    signer: Count = setting(1, "The signer's own key.", RESTARTS, OWN, advised=[_FROM_ONE])
     access: Count = setting(
-        1, "The kubeconfigs of `tenantctl kubeconfig`. Raising it voids them all.", IN_PLACE, OWN, ge=1
+        1,
+        "The kubeconfigs of `tenantctl kubeconfig`. Raising it voids them all.",
+        IN_PLACE,
+        OWN,
+        advised=[_FROM_ONE],
     )
     kubernetes_ca: Count = setting(
-        1, "Raise it yourself, to acknowledge that Kamaji has a new Kubernetes CA.", ROLLS, OWN, ge=1
+        1,
+        "Raise it yourself, to acknowledge that Kamaji has a new Kubernetes CA.",
+        ROLLS,
+        OWN,
+        advised=[_FROM_ONE],
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from talos_tenants.spec.backend import Arch
 from talos_tenants.spec.backend_unions import AnyGrants, AnyLocation
+from talos_tenants.spec.bounds import Advised
 from talos_tenants.spec.editions import EditionNumber, PlatformEdition
 from talos_tenants.spec.effects import Caveat
 from talos_tenants.spec.fields import (
@@ -126,9 +127,12 @@ class Channel(Model):
     talos_version: Version = setting(REQUIRED, "Likewise.", ROLLS)
 
 
+_COUNTED = [Advised("with 0, no quota counts VMs of this type. Give its real size.", least=1)]
+
+
 class Size(Model):
-    cpu: Millicores = setting(REQUIRED, "Whole cores.", ROLLS, CAPACITY, gt=0)
-    memory: Bytes = setting(REQUIRED, "Guest memory.", ROLLS, CAPACITY, gt=0)
+    cpu: Millicores = setting(REQUIRED, "Whole cores.", ROLLS, CAPACITY, advised=_COUNTED)
+    memory: Bytes = setting(REQUIRED, "Guest memory.", ROLLS, CAPACITY, advised=_COUNTED)
 
 
 class Toleration(Model):
@@ -209,7 +213,7 @@ class TenantGrants(Model):
 class Exemption(Model):
     rule: Name = setting(REQUIRED, "The rule to lift.", GRANT)
     stack: Text = setting(REQUIRED, "One stack, by its whole name.", GRANT)
-    reason: Text = setting(REQUIRED, "Why.", GRANT, min_length=1)
+    reason: Text = setting(REQUIRED, "Why.", GRANT, advised=[Advised("is empty. Say why.", least=1)])
     until: Day = setting(REQUIRED, "The last day that it holds, in UTC.", GRANT)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, PlainValidator, model_validator
 
 from talos_tenants.spec.backend_unions import AnyBackendSettings
+from talos_tenants.spec.bounds import Advised
 from talos_tenants.spec.effects import Caveat
 from talos_tenants.spec.fields import (
     IN_PLACE,
@@ -33,6 +34,16 @@ from talos_tenants.spec.talos import TalosSettings
 from talos_tenants.spec.units import parse_bytes
 
 MAX_NODES = 5000
+_ROOM_TO_SCALE = (
+    Advised("with a max of 0 there is nothing to scale. Raise it, or write replicas: 0.", least=1),
+    Advised(f"Kubernetes supports {MAX_NODES} nodes in a cluster. Lower it.", most=MAX_NODES),
+)
+_FINEST_EXPONENT = -100
+"""Of a percentage, which is written out in full."""
+
+
+def _not_at_once(outcome: str, example: str) -> list[Advised]:
+    return [Advised(f"0 does not mean for ever: {outcome} at once. Use a time like {example}.", least=1)]
 
 
 def _threshold(value: object) -> int | Decimal:
@@ -40,7 +51,7 @@ def _threshold(value: object) -> int | Decimal:
     if not text.endswith("%"):
         return parse_bytes(value)
     try:
-        if 0 < (percent := Decimal(text[:-1])) <= 100:
+        if 0 < (percent := Decimal(text[:-1])) <= 100 and percent.adjusted() >= _FINEST_EXPONENT:
             return percent
     except InvalidOperation:
         pass
@@ -53,9 +64,13 @@ Threshold = Annotated[int | Decimal, PlainValidator(_threshold, json_schema_inpu
 
 class Autoscaling(Model):
     min: Count = setting(REQUIRED, "The fewest nodes. It may be 0.", IN_PLACE, OWN)
-    max: Count = setting(REQUIRED, "The most nodes.", IN_PLACE, CAPACITY, ge=1, le=MAX_NODES)
+    max: Count = setting(REQUIRED, "The most nodes.", IN_PLACE, CAPACITY, advised=_ROOM_TO_SCALE)
     provision_timeout: Seconds = setting(
-        1800, "How long the autoscaler waits for a node.", IN_PLACE, OWN, ge=1
+        1800,
+        "How long the autoscaler waits for a node.",
+        IN_PLACE,
+        OWN,
+        advised=_not_at_once("the autoscaler would give up on a new node", "30m"),
     )
 
     @model_validator(mode="after")
@@ -86,7 +101,13 @@ class Rollout(Model):
     volume_detach_timeout: Seconds = setting(300, "How long volumes may take to detach.", IN_PLACE, OWN)
     deletion_timeout: Seconds = setting(10, "How long to try deleting the Node.", IN_PLACE, OWN)
     wait: bool = setting(True, "`up` waits until every node is ready and up to date.", IN_PLACE, OWN)
-    timeout: Seconds = setting(3600, "How long `up` and `destroy` wait for the pool.", IN_PLACE, OWN, ge=1)
+    timeout: Seconds = setting(
+        3600,
+        "How long `up` and `destroy` wait for the pool.",
+        IN_PLACE,
+        OWN,
+        advised=_not_at_once("`up` and `destroy` would give up", "1h"),
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -106,8 +127,20 @@ class HealthCheck(Model):
     node_startup_timeout: Seconds = setting(
         1200, "How long a new node may take. 0 is for ever.", IN_PLACE, OWN
     )
-    ready_unknown_timeout: Seconds = setting(300, "How long a node may be silent.", IN_PLACE, OWN, ge=1)
-    ready_false_timeout: Seconds = setting(600, "How long a node may be not Ready.", IN_PLACE, OWN, ge=1)
+    ready_unknown_timeout: Seconds = setting(
+        300,
+        "How long a node may be silent.",
+        IN_PLACE,
+        OWN,
+        advised=_not_at_once("a node that falls silent would be replaced", "5m"),
+    )
+    ready_false_timeout: Seconds = setting(
+        600,
+        "How long a node may be not Ready.",
+        IN_PLACE,
+        OWN,
+        advised=_not_at_once("a node that is not Ready would be replaced", "10m"),
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

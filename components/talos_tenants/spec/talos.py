@@ -1,12 +1,14 @@
 """The `talos` block, which a management cluster, a cluster and a pool may each have."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from talos_tenants.spec.fields import (
     ROLLS,
     BaseUrl,
+    Doubts,
     Model,
     RepositoryPath,
     Text,
@@ -21,6 +23,7 @@ from talos_tenants.trees import TreePath
 
 Extension = Annotated[str, matching(r"[-a-z0-9]+/[-a-z0-9_.]+", "a name like siderolabs/qemu-guest-agent")]
 SchematicId = Annotated[str, matching(r"[0-9a-f]{64}", "64 hexadecimal digits, in quotes")]
+_REGISTRY = re.compile(r"\*|([-\w.]+|\[[0-9a-fA-F:.]+\])(:\d+)?", re.ASCII)
 
 
 class Mirror(Model):
@@ -61,6 +64,14 @@ class TalosSettings(Model):
         shared("the installer's source and an autoscaler's lists", "image-source-allowed", "invalid-setting"),
     )
 
+    def doubts(self) -> Doubts:
+        if not all(map(_REGISTRY.fullmatch, self.registry_mirrors)):
+            # The key is not in the path, since a URL may hold a password.
+            message = (
+                "a key matches no registry. Write a host like docker.io, with no scheme or path, or `*`."
+            )
+            yield ("registryMirrors",), message
+
 
 @dataclass(frozen=True, slots=True)
 class Layered:
@@ -75,6 +86,8 @@ class Layered:
     mirrors: dict[str, Mirror]
     patches: tuple[tuple[TreePath, Any], ...]
     """Each with the place where it is written."""
+    blocks: tuple[tuple[TreePath, TalosSettings], ...] = field(default=(), compare=False)
+    """The layers themselves, lowest first."""
 
 
 def layered(blocks: Iterable[tuple[TreePath, TalosSettings]]) -> Layered:
@@ -97,4 +110,5 @@ def layered(blocks: Iterable[tuple[TreePath, TalosSettings]]) -> Layered:
             for path, block in placed
             for index, patch in enumerate(block.patches)
         ),
+        blocks=tuple(placed),
     )

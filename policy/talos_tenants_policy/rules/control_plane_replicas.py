@@ -8,7 +8,8 @@ from talos_tenants_policy.rule import Rule, RuleContext, Violation
 
 def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
     wanted = context.thresholds.control_plane_replicas
-    if plan.cluster and (replicas := plan.cluster.settings.control_plane.replicas) < wanted:
+    # The plan itself speaks of none.
+    if plan.cluster and 0 < (replicas := plan.cluster.settings.control_plane.replicas) < wanted:
         message = f"with {replicas}, draining one management node takes the API down. Use {wanted} or more."
         yield ("cluster", "controlPlane", "replicas"), message
 

@@ -22,6 +22,7 @@ def command(folder: Folder, wanted: tuple[str, ...], form: str) -> None:
     try:
         fleet, names = folder.open(wanted)
         require(fleet.sources, names)
+        general = fleet.platform_warnings
         by_stack = Checker(fleet).check(progress(names or list(fleet.sources), "Checking"))
     except Refused as refused:
         general = refused.problems

@@ -5,11 +5,13 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from talos_tenants.spec.backend import NEW_POOL, Arch, BackendSettings
+from talos_tenants.spec.bounds import Advised
 from talos_tenants.spec.fields import (
     REQUIRED,
     ROLLS,
     Bytes,
     Count,
+    Doubts,
     LabelKey,
     Millicores,
     Model,
@@ -23,6 +25,18 @@ from talos_tenants.spec.reach import CAPACITY, MACHINES, OWN, PARTS, PLACEMENT, 
 from talos_tenants.spec.units import GI
 
 NetworkName = Annotated[str, matching(r"([-a-z0-9]+/)?[-a-z0-9.]+", "a name, or namespace/name")]
+_MOST_DEVICES = 256
+"""Each takes a PCI Express bus, and a VM has no more."""
+_SOME_DEVICES = (
+    Advised("with 0 the nodes get no such device. Raise it, or remove the entry.", least=1),
+    Advised("a host is unlikely to have so many for one VM. Use 64 or fewer.", most=64),
+)
+_LONGEST_SERIAL = 36
+
+
+class VmSize(Size):
+    cpu: Millicores = setting(REQUIRED, "Whole cores.", ROLLS, CAPACITY, gt=0)
+    memory: Bytes = setting(REQUIRED, "Guest memory.", ROLLS, CAPACITY, gt=0)
 
 
 class Gpu(Model):
@@ -32,7 +46,9 @@ class Gpu(Model):
         ROLLS,
         shared("the management cluster's devices", "gpu-allowed"),
     )
-    count: Count = setting(1, "How many each node gets.", ROLLS, CAPACITY, ge=1, le=64)
+    count: Count = setting(
+        1, "How many each node gets.", ROLLS, CAPACITY, advised=_SOME_DEVICES, le=_MOST_DEVICES
+    )
 
 
 class ExtraDisk(Model):
@@ -53,6 +69,10 @@ class PodCpu(Model):
                 raise ValueError("KubeVirt would ignore a request of 0 beside a limit. Omit it.")
         return self
 
+    def doubts(self) -> Doubts:
+        if self.limit == 0 and self.request is None:
+            yield ("limit",), "a limit of 0 is below any request that the pod gets. For no limit, omit it."
+
 
 class KubevirtSettings(BackendSettings):
     type: Literal["kubevirt-talos"] = setting(REQUIRED, "VMs on the management cluster.", NEW_POOL, MACHINES)
@@ -62,7 +82,7 @@ class KubevirtSettings(BackendSettings):
         ROLLS,
         shared("the platform's capacity", "instance-type-allowed", "tenant-quota"),
     )
-    resources: Size | None = setting(None, "Or an explicit size.", ROLLS, PARTS)
+    resources: VmSize | None = setting(None, "Or an explicit size.", ROLLS, PARTS)
     disk_size: Bytes = setting(20 * GI, "The system disk.", ROLLS, CAPACITY)
     storage_class: ObjectName | None = setting(None, "The cluster's when omitted.", ROLLS, STORAGE)
     scheduling_class: Name | None = setting(None, "The tenant's default when omitted.", ROLLS, PLACEMENT)
@@ -86,4 +106,15 @@ class KubevirtSettings(BackendSettings):
             raise ValueError("a pool has one size. Set either instanceType or resources.")
         if self.instance_type and self.pod_cpu != PodCpu():
             raise ValueError("KubeVirt refuses podCpu beside an instance type. Size the pool by resources.")
+        if sum(gpu.count for gpu in self.gpus) > _MOST_DEVICES:
+            raise ValueError(f"a VM has no room for more than {_MOST_DEVICES} devices. List fewer gpus.")
         return self
+
+    def doubts(self) -> Doubts:
+        for name in self.extra_disks:
+            if len(name) > _LONGEST_SERIAL:
+                message = (
+                    "the name is the disk's serial number, which QEMU refuses or cuts off beyond "
+                    f"{_LONGEST_SERIAL} characters. Shorten it."
+                )
+                yield ("extraDisks", name), message
