@@ -472,7 +472,7 @@ class ClusterSettings(TypedDict, total=False):
     """Written by `tenantctl import`. Each setting in it says what a change does."""
 
 
-class Size(TypedDict, total=False):
+class VmSize(TypedDict, total=False):
     cpu: Required[Input[float | str]]
     """Whole cores. Changing it rolls nodes. It reaches the platform's capacity, guarded by `tenant-quota`."""
     memory: Required[Input[str | int]]
@@ -514,7 +514,7 @@ class KubevirtSettings(TypedDict, total=False):
     instanceType: Input[str | int] | None
     """A cluster instance type. Changing it rolls nodes. It reaches the platform's capacity, guarded by
     `instance-type-allowed` and `tenant-quota`."""
-    resources: Input[Size] | None
+    resources: Input[VmSize] | None
     """Or an explicit size. Changing it rolls nodes."""
     diskSize: Input[str | int] | None
     """The system disk. Changing it rolls nodes. It reaches the platform's capacity, guarded by
@@ -873,6 +873,14 @@ class SchedulingClass(TypedDict, total=False):
     """As in a pod. Changing it rolls nodes."""
     topologySpreadConstraints: Input[Sequence[Input[Mapping[str, Any]]]] | None
     """With no labelSelector, the pool's or control plane's own is filled in. Changing it rolls nodes."""
+
+
+class Size(TypedDict, total=False):
+    cpu: Required[Input[float | str]]
+    """Whole cores. Changing it rolls nodes. It reaches the platform's capacity, guarded by `tenant-quota`."""
+    memory: Required[Input[str | int]]
+    """Guest memory. Changing it rolls nodes. It reaches the platform's capacity, guarded by
+    `tenant-quota`."""
 
 
 class Image(TypedDict, total=False):
