@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from talos_tenants.deferred import Computed, hashed, slots
-from talos_tenants.manifests import sources
+from talos_tenants.deferred import Computed, hashed
+from talos_tenants.manifests import helm_values, sources
 from talos_tenants.manifests.addon_catalog import ON_BY_DEFAULT, RELEASES
 from talos_tenants.manifests.addon_charts import AddonRelease, Patches, Upstream, Wrapped
 from talos_tenants.manifests.addon_values.context import AddonContext
@@ -13,11 +13,12 @@ from talos_tenants.manifests.objects import Object, ObjectMaker
 from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY
 from talos_tenants.spec.addons import Addon, Addons
+from talos_tenants.spec.editions import Edition
 from talos_tenants.spec.platform import ManagementCluster
 from talos_tenants.spec.references import with_slots
 from talos_tenants.talos import versions
 from talos_tenants.talos.identity import CLUSTER_SECRET
-from talos_tenants.trees import Tree, compact, deep_merge, dig
+from talos_tenants.trees import Tree, compact, deep_merge
 from talos_tenants.yaml_text import dump
 
 FIRST_WITH_RETRIES = "v1.4.0"
@@ -66,15 +67,20 @@ def _post_renderers(patches: Patches) -> list[Tree]:
     return [{"kustomize": {"patches": listed}}] if listed else []
 
 
-def _helm_release(maker: ObjectMaker, name: str, spec: Tree, values: Tree, after: list[str]) -> list[Object]:
+def _helm_release(
+    maker: ObjectMaker, edition: Edition, name: str, spec: Tree, values: Tree, after: list[str]
+) -> list[Object]:
     cluster, key, objects = maker.cluster, f"addon-{name}", []
     annotations = {}
-    if any(slots(values)):
+    arriving, as_text = helm_values.routed(values, edition)
+    # A map whose nulls are all dropped still arrives, empty.
+    fields = {"values": arriving} if values and not as_text else {}
+    if as_text:
         secret = f"{cluster}-{name}-values"
-        objects.append(Object(key, maker.secret(secret, {"values.yaml": Computed(values, dump)})))
+        objects.append(Object(key, maker.secret(secret, {"values.yaml": Computed(arriving, dump)})))
         spec = {**spec, "valuesFrom": [{"kind": "Secret", "name": secret}]}
         # Salted, or the hash would let anyone who sees a preview test guesses at a weak password.
-        annotations, values = {"reconcile.fluxcd.io/requestedAt": hashed([values, CLUSTER_SECRET])}, {}
+        annotations = {"reconcile.fluxcd.io/requestedAt": hashed([arriving, CLUSTER_SECRET])}
     spec = {
         "releaseName": name,
         "interval": "5m",
@@ -85,7 +91,6 @@ def _helm_release(maker: ObjectMaker, name: str, spec: Tree, values: Tree, after
         # At teardown the machines are already gone, so a hook or a wait would hold the finalizer for ever.
         "uninstall": {"disableHooks": True, "disableWait": True},
         "dependsOn": [{"name": f"{cluster}-{other}", "namespace": maker.site.namespace} for other in after],
-        "values": values,
         **spec,
     }
     profile = profile_of(maker.site)
@@ -95,13 +100,19 @@ def _helm_release(maker: ObjectMaker, name: str, spec: Tree, values: Tree, after
         f"{cluster}-{name}",
         labels=profile.helm_release_labels(str(cluster)),
         annotations=annotations,
-        spec=compact(spec),
+        spec=compact(spec) | fields,
     )
     return [*objects, Object(key, body, ignored=profile.helm_release_ignored_fields)]
 
 
 def _upstream(
-    maker: ObjectMaker, name: str, source: Upstream, values: Tree, after: list[str], patches: Patches
+    maker: ObjectMaker,
+    edition: Edition,
+    name: str,
+    source: Upstream,
+    values: Tree,
+    after: list[str],
+    patches: Patches,
 ) -> list[Object]:
     url = sources.chart_repository(maker.site.management, source.repository)
     repository = {"url": url, "interval": "1h", **({"type": "oci"} if url.startswith("oci://") else {})}
@@ -116,12 +127,18 @@ def _upstream(
         Object(
             f"addon-{name}", maker.body(FLUX_SOURCE, "HelmRepository", reference["name"], spec=repository)
         ),
-        *_helm_release(maker, name, spec, values, after),
+        *_helm_release(maker, edition, name, spec, values, after),
     ]
 
 
 def _wrapped(
-    maker: ObjectMaker, name: str, source: Wrapped, values: Tree, after: list[str], patches: Patches
+    maker: ObjectMaker,
+    edition: Edition,
+    name: str,
+    source: Wrapped,
+    values: Tree,
+    after: list[str],
+    patches: Patches,
 ) -> list[Object]:
     artifact = f"{_ARTIFACT}-{source.artifact or name}"
     spec: Tree = {
@@ -131,7 +148,7 @@ def _wrapped(
         "postRenderers": _post_renderers(patches),
     }
     values = {source.key: values} if source.key and values else values
-    return _helm_release(maker, name, spec, values | source.wrapper_values, after)
+    return _helm_release(maker, edition, name, spec, values | source.wrapper_values, after)
 
 
 def active_releases(context: AddonContext) -> dict[str, AddonRelease]:
@@ -141,6 +158,11 @@ def active_releases(context: AddonContext) -> dict[str, AddonRelease]:
         for release in RELEASES
         if release.chart(packaging) and not context.enabled.isdisjoint(release.switches)
     }
+
+
+def _as_a_map(values: object) -> Tree:
+    """The plan reports anything else, and goes on to find the stack's other problems."""
+    return values if isinstance(values, dict) else {}
 
 
 def _built_in_release(
@@ -154,14 +176,15 @@ def _built_in_release(
     assert chart, "an active release has a chart"
     after = [other for other in (*release.after, *chart.after) if other in active]
     ours, patches = deep_merge(release.values(context), chart.values(context)), chart.patches(context)
-    own = {} if release.helper else with_slots(written[release.switches[0]].values)
+    own = {} if release.helper else _as_a_map(with_slots(written[release.switches[0]].values))
+    edition = context.cluster.behaviour
     if isinstance(chart, Wrapped):
-        return _wrapped(maker, release.name, chart, deep_merge(ours, own), after, patches)
+        return _wrapped(maker, edition, release.name, chart, deep_merge(ours, own), after, patches)
     if chart.key:
-        own = dig(own, chart.key, default={})
+        own = _as_a_map(own.get(chart.key))
     values = {key: value for key, value in deep_merge(ours, own).items() if key not in chart.without}
     chart = replace(chart, version=chart.later_version(context) or chart.version)
-    return _upstream(maker, release.name, chart, values, after, patches)
+    return _upstream(maker, edition, release.name, chart, values, after, patches)
 
 
 def releases(maker: ObjectMaker, context: AddonContext) -> list[Object]:
@@ -173,7 +196,8 @@ def releases(maker: ObjectMaker, context: AddonContext) -> list[Object]:
         if chart.enabled is not False:
             wanted = {"cilium", *chart.depends_on}
             after = [other.name for other in active.values() if other.switches[0] in wanted]
-            after += sorted(wanted & context.settings.charts.keys())
+            after += sorted(other for other in wanted if other in context.settings.charts)
             source = Upstream(chart.repository, chart.chart, chart.version, chart.namespace or name)
-            objects += _upstream(maker, name, source, with_slots(chart.values), after, [])
+            values = _as_a_map(with_slots(chart.values))
+            objects += _upstream(maker, context.cluster.behaviour, name, source, values, after, [])
     return objects

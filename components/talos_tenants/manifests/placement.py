@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from talos_tenants.manifests.objects import CLASS
+from talos_tenants.manifests.provider_limits import fits_in_fields
 from talos_tenants.spec.platform import SchedulingClass
 from talos_tenants.spec.problems import Problem, suggestion
 from talos_tenants.spec.site import Site
@@ -71,3 +72,12 @@ def class_problems(site: Site, wanted: str | None, path: TreePath) -> Iterator[P
         yield Problem(
             path, f"the platform has no scheduling class {wanted}. {suggestion(wanted, site.classes)}"
         )
+    scheduling = site.classes.get(name := wanted or site.default_class or "")
+    if scheduling and not all(
+        map(fits_in_fields, (scheduling.affinity, scheduling.topology_spread_constraints))
+    ):
+        message = (
+            f"the scheduling class {name} has an empty item or key, or a list of mixed kinds, on which "
+            "Pulumi would fail in later runs. Correct it in the platform file."
+        )
+        yield Problem(path, message)

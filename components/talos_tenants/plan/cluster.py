@@ -25,6 +25,7 @@ from talos_tenants.manifests.objects import Object, ObjectMaker
 from talos_tenants.manifests.placement import class_problems
 from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.plan.addon_checks import addon_problems
+from talos_tenants.plan.chart_value_checks import chart_value_problems
 from talos_tenants.plan.control_plane_flags import control_plane_problems
 from talos_tenants.plan.gpu_checks import device_plugin_of
 from talos_tenants.plan.traffic_checks import traffic_problems
@@ -148,6 +149,7 @@ def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecor
         yield _problem("pki.source", "`existing` is for adopted clusters. Start with `tenantctl import`.")
     context = AddonContext(site, record, settings.addons, addons.enabled_addons(settings.addons))
     yield from addon_problems(context)
+    yield from chart_value_problems(context)
     yield from traffic_problems(context)
 
 

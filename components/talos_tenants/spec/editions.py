@@ -61,6 +61,11 @@ class Edition:
         """A control plane's, on different nodes. It changes their pods, and so restarts them."""
         return self.number >= 2
 
+    @property
+    def passes_nulls_to_helm(self) -> bool:
+        """Those of maps. Each removes a default of the chart, which a running release may rest on."""
+        return self.number >= 2
+
     def doubtful(self, problem: Problem) -> Problem:
         """The problem as an error, or as a warning where the edition lets it pass."""
         return problem if self.refuses_doubtful_settings else replace(problem, level="advisory")
