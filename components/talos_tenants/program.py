@@ -38,13 +38,14 @@ def _engine_config(fleet: Fleet, stack: str) -> tuple[StackConfig, dict[str, str
             name: sealed("secrets", f"secrets.{name}", value) for name, value in entries.items()
         }
     config = read_config({"config": {key: value for key, value in own.items() if value != ""}})
-    # Only the file tells which entries of a map are encrypted.
-    problems = (*config.problems, *(fleet.config(stack).problems if stack in fleet.sources else ()))
+    # Only the file tells which entries of a map are encrypted, and how a value was spelt.
+    written = fleet.config(stack) if stack in fleet.sources else StackConfig({})
+    problems = (*config.problems, *written.problems)
     if any(len(problem.path) > 1 and problem.path[0] != "secrets" for problem in problems):
         # An encrypted setting arrives decrypted, and a message about it could quote it.
         return StackConfig({}, problems=problems), {}
     foreign = tuple(sorted(key for key in passed if not key.startswith((CONFIG_PREFIX, "pulumi:"))))
-    return replace(config, problems=problems, foreign=foreign), secrets
+    return replace(config, problems=problems, foreign=foreign, rewritten=written.rewritten), secrets
 
 
 def run(stacks: Path, name: str = "tenant", opts: pulumi.ResourceOptions | None = None) -> None:

@@ -20,10 +20,9 @@ from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.problems import Problem, Refused, blocking
 from talos_tenants.spec.references import missing_secrets
 from talos_tenants.spec.site import Site
-from talos_tenants.spec.stack import StackConfig
+from talos_tenants.spec.stack import StackConfig, needed_seeds
 from talos_tenants.talos import identity
 from talos_tenants.talos.secrets import check_seed, derive_identity
-from talos_tenants.trees import dig
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,23 +37,19 @@ class Survey:
 
 
 def _seed_problems(config: StackConfig, secrets: dict[str, str]) -> Iterator[Problem]:
-    pki = dig(config.settings, "cluster", "pki")
-    needed = []
-    if "cluster" in config.settings and dig(pki, "source", default="seed") == "seed":
-        needed.append("seed")
-    if dig(pki, "rotation", "of") == "seed":
-        needed.append("nextSeed")
-    for key in needed:
+    for key in needed_seeds(config):
         try:
             check_seed(key, secrets.get(key))
         except Refused as refused:
             yield from refused.problems
 
 
-def _plan(site: Site, config: StackConfig, secrets: dict[str, str], find_parent: FindParent) -> StackPlan:
+def _plan(
+    fleet: Fleet, site: Site, config: StackConfig, secrets: dict[str, str], find_parent: FindParent
+) -> StackPlan:
     problems = [*missing_secrets(config.settings, secrets), *_seed_problems(config, secrets)]
     try:
-        plan = plan_stack(site, config, find_parent)
+        plan = plan_stack(site, config, find_parent, partial(fleet.joins_with_ingress_nodes, site.stack))
     except Refused as refused:
         raise Refused([*refused.problems, *problems]) from None
     problems += cloud.missing_sdks(plan.pools.values())
@@ -109,7 +104,7 @@ def survey_stack(fleet: Fleet, stack: str, config: StackConfig, secrets: dict[st
         joined[identity.ADMIN_KUBECONFIG.name] = _admin_kubeconfig(parent, cluster)
         return record
 
-    plan = _plan(site, config, secrets, find_parent)
+    plan = _plan(fleet, site, config, secrets, find_parent)
     if false_claims := blocking(claim_problems(fleet, plan)):
         raise Refused(false_claims)
     deployed = _connect(context, site)

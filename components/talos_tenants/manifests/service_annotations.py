@@ -12,6 +12,8 @@ HOST_KEY = r".*(hostnames?|hosts?|domains?|fqdns?|dns-?names?|aliases)"
 NOTE_KEY = r"(app|kubectl)\.kubernetes\.io/.*|kubernetes\.io/description"
 PLAINLY_A_HOST = r"([-a-z0-9*]+\.){2,}(com|org|net|io)\.?"
 WORD = r"""[^\s,;"'=\[\]{}]+"""
+_LONGEST_HOST = 254
+"""With its last dot. No controller can publish a longer word."""
 _CONTROLLER_DOMAINS = (
     "kubernetes.io",
     "k8s.io",
@@ -68,6 +70,8 @@ def endpoints_in(annotations: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each key with a host or address that it asks for, in one spelling."""
     for key, value in annotations.items():
         for word in re.findall(WORD, str(value).lower()):
+            if len(word) > _LONGEST_HOST:
+                continue
             if address := _address(word):
                 yield key, address
             elif re.fullmatch(PLAINLY_A_HOST, word) or (_lists_endpoints(key) and re.search("[.:*]", word)):

@@ -94,7 +94,7 @@ def addon_problems(context: AddonContext) -> Iterator[Problem]:
     for name, chart in own.items():
         if any(name in (release.name, *release.switches) for release in RELEASES):
             yield Problem((*_PATH, "charts", name), "a built-in add-on has this name. Choose another.")
-        for other in set(chart.depends_on) - own.keys() - enabled:
+        for other in sorted({other for other in chart.depends_on if other not in own} - enabled):
             message = f"{other} is not installed. {suggestion(other, [*own, *enabled])}"
             yield Problem((*_PATH, "charts", name, "dependsOn"), message)
     try:

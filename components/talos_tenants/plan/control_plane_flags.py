@@ -55,12 +55,13 @@ _PLUGIN_FILE = "--admission-control-config-file"
 def _lost_flags(key: str, component: Component, *, keeps_repeats: bool) -> Iterator[Problem]:
     """Flags that never reach the container, or that displace one which Kamaji depends on."""
     names = [flag_name(flag) for flag in component.extra_args]
+    last = {name: index for index, name in enumerate(names)}
     for index, name in enumerate(names):
         path = (*_CONTROL_PLANE, key, "extraArgs", index)
         if name in MANAGED_FLAGS[key]:
             way_out = _SETTING_FOR_FLAG.get(name, "Remove it")
             yield Problem(path, f"Kamaji sets {name} itself, and may drop this one. {way_out}.")
-        elif name in names[index + 1 :] and not keeps_repeats:
+        elif index < last[name] and not keeps_repeats:
             yield Problem(path, f"Kamaji keeps only the last {name}. Give it once, with commas for a list.")
 
 

@@ -7,14 +7,17 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from talos_tenants.plan.ingress_nodes import has_ingress_pool
 from talos_tenants.plan.machine_config import PLATFORM_TALOS
 from talos_tenants.plan.stack import StackPlan, own_record, plan_stack
 from talos_tenants.records import ClusterRecord
+from talos_tenants.spec.containment import contained
 from talos_tenants.spec.doubts import doubts_in
 from talos_tenants.spec.platform import PlatformFile, granted
 from talos_tenants.spec.problems import Code, Problem, Refused, blocking, refuse, suggestion
+from talos_tenants.spec.quoting import quoting_problems
 from talos_tenants.spec.site import Site, site_of, tenant_of
-from talos_tenants.spec.stack import StackConfig, read_config
+from talos_tenants.spec.stack import StackConfig, read_stack_file
 from talos_tenants.spec.validation import validate
 from talos_tenants.spec.yaml_file import MAX_BYTES, YamlFile
 from talos_tenants.trees import dig
@@ -94,13 +97,14 @@ class Fleet:
         self.platform_file = YamlFile.parse(platform.name, platform.read())
         parsed, problems = validate(PlatformFile, self.platform_file.data)
         if parsed is not None and not problems:
-            problems = [*_platform_problems(parsed), *map(parsed.behaviour.doubtful, doubts_in(parsed))]
+            doubts = [*doubts_in(parsed), *quoting_problems(parsed, self.platform_file.rewritten())]
+            problems = [*_platform_problems(parsed), *map(parsed.behaviour.doubtful, doubts)]
         if parsed is None or blocking(problems):
             raise Refused(self.platform_file.locate(problems))
         self.platform, self._platform_warnings = parsed, problems
         # Bounded, so that memory does not grow with the fleet.
         self.file = lru_cache(maxsize=64)(self._parse)
-        self.config = lru_cache(maxsize=64)(lambda stack: read_config(self.file(stack).data))
+        self.config = lru_cache(maxsize=64)(self._read)
         self._owners: dict[str, dict[str, str]] = {}
 
     @classmethod
@@ -126,6 +130,13 @@ class Fleet:
         if twin:
             raise Refused([Problem((), f"{name} is the same stack. Keep one of the two files.", file=twin)])
         return YamlFile.parse(name, read())
+
+    def file_name(self, stack: str) -> str | None:
+        return self.sources[stack].name if stack in self.sources else None
+
+    def _read(self, stack: str) -> StackConfig:
+        with contained(self.file_name(stack)):
+            return read_stack_file(self.file(stack))
 
     def is_platform_stack(self, stack: str) -> bool:
         return "managementCluster" in self.config(stack).settings
@@ -197,10 +208,23 @@ class Fleet:
             )
         return own_record(self.site(owner), settings, settings.cluster)
 
+    def joins_with_ingress_nodes(self, stack: str, cluster: str) -> bool:
+        """Whether another stack may bring them. One that cannot be read gets the benefit of the doubt."""
+        for other in self.stacks_of(self.tenant(stack)):
+            try:
+                settings = self.config(other).settings
+            except Refused:
+                return True
+            if dig(settings, "clusterRef", "name") == cluster and has_ingress_pool(settings):
+                return True
+        return False
+
     def plan(self, stack: str, config: StackConfig | None = None) -> StackPlan:
         """Offline. Its problems name their file and line."""
         try:
             config = config or self.config(stack)
-            return plan_stack(self.site(stack), config, partial(self.parent, stack))
+            with contained(self.file_name(stack)):
+                joined = partial(self.joins_with_ingress_nodes, stack)
+                return plan_stack(self.site(stack), config, partial(self.parent, stack), joined)
         except Refused as refused:
             raise Refused(self.locate(stack, refused.problems)) from None

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from talos_tenants.backends.registry import backend_of
 from talos_tenants.deferred import slots
-from talos_tenants.manifests.addon_values.ingress import INGRESS_ROLE
 from talos_tenants.manifests.objects import Object
 from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, cluster_talos, plan_cluster, record_of
+from talos_tenants.plan.ingress_nodes import JoinsWithIngressNodes, ingress_node_problems
 from talos_tenants.plan.pool import PoolPlan, plan_pool, resolve_pool
 from talos_tenants.plan.stack_checks import (
     name_problems,
@@ -18,7 +18,8 @@ from talos_tenants.plan.stack_checks import (
 from talos_tenants.plan.traffic_checks import gateway_pool_problems
 from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.cluster import ClusterSettings
-from talos_tenants.spec.problems import Code, Problem, Refused, blocking
+from talos_tenants.spec.problems import Code, Problem, Refused, blocking, until_enough
+from talos_tenants.spec.quoting import quoting_problems
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig, StackSettings
 from talos_tenants.spec.talos import TalosSettings
@@ -88,11 +89,17 @@ def plan_autoscalers(pools: Sequence[PoolPlan]) -> list[Object]:
     return objects
 
 
-def _plan(site: Site, config: StackConfig, settings: StackSettings, find_parent: FindParent) -> StackPlan:
+def _plan(
+    site: Site,
+    config: StackConfig,
+    settings: StackSettings,
+    find_parent: FindParent,
+    joined: JoinsWithIngressNodes,
+) -> StackPlan:
     problems, cluster, talos = list(own_location_problems(site, settings)), None, TalosSettings()
     if settings.cluster and not settings.cluster_ref:
         record, talos = own_record(site, settings, settings.cluster), cluster_talos(site, settings.cluster)
-        problems += cluster_problems(site, settings.cluster, record)
+        problems += until_enough(cluster_problems(site, settings.cluster, record))
         cluster = plan_cluster(site, settings.cluster, record)
     elif settings.cluster_ref and not settings.cluster:
         record = find_parent(settings.cluster_ref.name)
@@ -110,14 +117,9 @@ def _plan(site: Site, config: StackConfig, settings: StackSettings, find_parent:
     plan = StackPlan(site, config, settings, record, cluster, pools, plan_autoscalers(list(pools.values())))
     problems += [*site_problems(record, list(pools.values())), *name_problems(list(plan.placed_objects()))]
     problems += [*pod_range_problems(record, list(pools.values())), *gateway_pool_problems(settings)]
-    wants_ingress = settings.cluster and settings.cluster.addons.ingress_nginx.enabled
-    if (
-        wants_ingress
-        and not blocking(problems)
-        and not any(INGRESS_ROLE in pool.pool.labels for pool in pools.values())
-    ):
-        message = "it would run on no node. Give a pool `roles: [ingress-nginx]`."
-        problems.append(Problem(("cluster", "addons", "ingressNginx"), message, Code.MISSING_SETTING))
+    problems += map(record.behaviour.doubtful, quoting_problems(settings, config.rewritten))
+    if settings.cluster and settings.cluster.addons.ingress_nginx.enabled and not blocking(problems):
+        problems += ingress_node_problems(record.name, pools.values(), joined)
     if errors := blocking(problems):
         raise Refused(errors)
     return replace(plan, warnings=list(dict.fromkeys(problems)))
@@ -128,10 +130,13 @@ def plan_at_edition(plan: StackPlan, edition: int) -> StackPlan:
     assert plan.cluster
     cluster = plan.cluster.settings.model_copy(update={"edition": edition})
     settings = plan.settings.model_copy(update={"cluster": cluster})
-    return _plan(plan.site, plan.config, settings, lambda _: plan.record)
+    # It was planned, so its ingress has nodes somewhere.
+    return _plan(plan.site, plan.config, settings, lambda _: plan.record, lambda _: True)
 
 
-def plan_stack(site: Site, config: StackConfig, find_parent: FindParent) -> StackPlan:
+def plan_stack(
+    site: Site, config: StackConfig, find_parent: FindParent, joined: JoinsWithIngressNodes = lambda _: False
+) -> StackPlan:
     """Raises `Refused` with every problem that the config has."""
     if config.problems and not config.settings:
         raise Refused(config.problems)
@@ -139,7 +144,7 @@ def plan_stack(site: Site, config: StackConfig, find_parent: FindParent) -> Stac
     problems = [*config.problems, *invalid]
     if settings is not None:
         try:
-            plan = _plan(site, config, settings, find_parent)
+            plan = _plan(site, config, settings, find_parent, joined)
         except Refused as refused:
             problems += [problem for problem in refused.problems if not _follows(problem, invalid)]
         else:

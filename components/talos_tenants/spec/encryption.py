@@ -16,6 +16,8 @@ SALT_LABEL = b"tenant-key:"
 
 A ciphertext opens only under the salt that it was made with, so nobody can relabel one.
 """
+SANDBOX_LABEL = b"sandbox:"
+"""Starts the salt of a stack that `tenantctl new` made under a sandbox's passphrase."""
 _KEY_ID = re.compile(re.escape(SALT_LABEL) + rb"([-\w]+):")
 
 
@@ -57,6 +59,10 @@ class Encryption:
     def key_id(self) -> str | None:
         """None unless the salt names its key."""
         return key_id_in(second_field(self.salt))
+
+    @property
+    def is_of_a_sandbox(self) -> bool:
+        return second_field(self.salt).startswith(SANDBOX_LABEL)
 
 
 def ciphertexts(document: Any) -> Iterator[tuple[TreePath, str]]:

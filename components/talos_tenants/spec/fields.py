@@ -24,7 +24,7 @@ from pydantic_core import PydanticCustomError, PydanticUndefined
 from talos_tenants.spec import units
 from talos_tenants.spec.bounds import Advised, Bounds, apply_last
 from talos_tenants.spec.effects import Caveat, Effect
-from talos_tenants.spec.problems import suggestion
+from talos_tenants.spec.problems import MOST_ERRORS, suggestion
 from talos_tenants.spec.reach import Reach
 from talos_tenants.trees import TreePath
 
@@ -86,7 +86,9 @@ class Model(BaseModel):
             return handler(data)
         except ValidationError as error:
             details: list[Any] = []
-            for item in error.errors():
+            for item in error.errors(include_url=False, include_context=False, include_input=False)[
+                :MOST_ERRORS
+            ]:
                 message = item["msg"]
                 kind = item["type"]
                 if kind == "extra_forbidden":

@@ -1,6 +1,6 @@
 """What is wrong with an input, where it stands, and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
@@ -9,6 +9,8 @@ from typing import Literal
 from talos_tenants.trees import TreePath, dotted
 
 Level = Literal["mandatory", "advisory"]
+MOST_ERRORS = 100
+"""From one source. Nobody reads more, and each suggestion takes time."""
 
 
 class Code(StrEnum):
@@ -27,6 +29,7 @@ class Code(StrEnum):
     UNKNOWN_HISTORY = "unknown-history"
     SHARED_CREDENTIAL = "shared-credential"
     POLICY = "policy"
+    INTERNAL = "internal-error"
     REFUSED = "refused"
     """By a command, for a reason that is in no file."""
 
@@ -82,6 +85,16 @@ def refuse(message: str, path: TreePath = (), code: Code = Code.REFUSED) -> Refu
 
 def blocking(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.level == "mandatory"]
+
+
+def until_enough(problems: Iterable[Problem]) -> Iterator[Problem]:
+    """Only errors count, so that warnings can never hide one."""
+    errors = 0
+    for problem in problems:
+        yield problem
+        errors += problem.level == "mandatory"
+        if errors == MOST_ERRORS:
+            return
 
 
 def printable(text: str) -> str:

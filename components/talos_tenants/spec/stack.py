@@ -1,9 +1,9 @@
 """A stack's config, as a Pulumi stack file holds it."""
 
-import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from talos_tenants.encoding import digest
@@ -11,15 +11,20 @@ from talos_tenants.spec.backend_unions import AnyLocation
 from talos_tenants.spec.cluster import ClusterRef, ClusterSettings
 from talos_tenants.spec.encryption import ENCRYPTION_KEYS, Encryption
 from talos_tenants.spec.fields import NESTED, REFUSED, Model, Name, setting
+from talos_tenants.spec.json_text import structured
 from talos_tenants.spec.pool import PoolSettings
-from talos_tenants.spec.problems import Problem, suggestion
+from talos_tenants.spec.problems import MOST_ERRORS, Problem, suggestion
 from talos_tenants.spec.reach import PARTS, shared
 from talos_tenants.spec.references import set_command
 from talos_tenants.spec.validation import validate
-from talos_tenants.spec.yaml_file import CONFIG_PREFIX
-from talos_tenants.trees import Tree, TreePath, walk
+from talos_tenants.spec.yaml_file import CONFIG_PREFIX, Rewritten, YamlFile
+from talos_tenants.trees import Tree, TreePath, dig, walk
 
 MAX_POOLS = 1000
+MAX_SETTINGS = 50_000
+"""Values in one stack. Pulumi passes the config in one environment variable, which is full well before."""
+MAX_INHERITED = 500_000
+"""Values of `cluster.talos`, once every pool has its copy."""
 SEEDS = ("seed", "nextSeed")
 _FILE_KEYS = ("config", "environment", *ENCRYPTION_KEYS)
 
@@ -48,10 +53,23 @@ class StackConfig:
     """Keys of other packages, and `environment`."""
     problems: tuple[Problem, ...] = ()
     encryption: Encryption = field(default_factory=Encryption)
+    rewritten: tuple[tuple[TreePath, Rewritten], ...] = ()
+    """Only the file tells, since the engine passes values as it has rewritten them."""
 
     @cached_property
     def validated(self) -> tuple[StackSettings | None, list[Problem]]:
         return validate(StackSettings, self.settings)
+
+
+def needed_seeds(config: StackConfig) -> list[str]:
+    """Those of `SEEDS` that `up` derives from."""
+    pki = dig(config.settings, "cluster", "pki")
+    needed = []
+    if "cluster" in config.settings and dig(pki, "source", default="seed") == "seed":
+        needed.append("seed")
+    if dig(pki, "rotation", "of") == "seed":
+        needed.append("nextSeed")
+    return needed
 
 
 def _is_encrypted(value: Any) -> bool:
@@ -63,14 +81,29 @@ def _plain_text(path: TreePath) -> Problem:
     return Problem(path, f"is stored in plain text. Treat it as leaked, and set a new one with `{command}`.")
 
 
-def _structured(value: Any) -> Any:
-    """`pulumi config set` stores a map given as JSON as text, and programs read either."""
-    if isinstance(value, str) and value.lstrip().startswith("{"):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            return value
-    return value
+def _own_name(key: str) -> str:
+    return re.sub(rf"^{CONFIG_PREFIX}(config:)?", "", key)
+
+
+def _size_problem(settings: Tree, values: int) -> Problem | None:
+    pools = len(settings["nodePools"]) if isinstance(settings.get("nodePools"), dict) else 0
+    if pools > MAX_POOLS:
+        message = f"a stack holds at most {MAX_POOLS} pools. Move some to stacks with clusterRef."
+        return Problem(("nodePools",), message)
+    if values > MAX_SETTINGS:
+        message = f"a stack holds at most {MAX_SETTINGS:,} values. Move some pools to stacks with clusterRef."
+        return Problem((), message)
+    # The first test spares small stacks the walk.
+    if (
+        pools * values > MAX_INHERITED
+        and pools * len([*walk(dig(settings, "cluster", "talos"))]) > MAX_INHERITED
+    ):
+        message = (
+            f"{pools} pools would inherit more than {MAX_INHERITED:,} values in all. "
+            "Shorten it, or move some pools to stacks with clusterRef."
+        )
+        return Problem(("cluster", "talos"), message)
+    return None
 
 
 def read_config(document: Any) -> StackConfig:
@@ -79,13 +112,12 @@ def read_config(document: Any) -> StackConfig:
         return StackConfig({}, problems=(Problem((), "a stack file is a map with `config:` at its top."),))
     problems = [
         Problem((key,), f"Pulumi ignores this key. Indent it under `config:`. {suggestion(key, _FILE_KEYS)}")
-        for key in document
-        if key not in _FILE_KEYS
+        for key in islice((key for key in document if key not in _FILE_KEYS), MOST_ERRORS)
     ]
     foreign = ["environment"] if document.get("environment") else []
     own: Tree = {}
     for key, value in config.items():
-        name = re.sub(rf"^{CONFIG_PREFIX}(config:)?", "", key)
+        name = _own_name(key)
         if ":" in name:
             foreign.append(key)
         elif name in own:
@@ -102,12 +134,26 @@ def read_config(document: Any) -> StackConfig:
         problems.append(Problem(("secrets",), message))
     problems += [_plain_text(path) for path, value in stored.items() if not _is_encrypted(value)]
 
-    own = {name: _structured(value) for name, value in own.items()}
+    for name, value in own.items():
+        try:
+            # `pulumi config set` stores a map given as JSON as text, and programs read either.
+            own[name] = structured(value)
+        except ValueError as error:
+            return StackConfig({}, problems=(*problems, Problem((name,), str(error))))
+    nodes = list(islice(walk(own), MAX_SETTINGS + 1))
+    if too_large := _size_problem(own, len(nodes) + len(stored)):
+        return StackConfig({}, problems=(too_large,))
     message = "an encrypted value here would hide the whole map. Put it in `secrets` and use fromSecret."
-    problems += [Problem(path, message) for path, value in walk(own) if _is_encrypted(value)]
-    pools = own.get("nodePools")
-    if isinstance(pools, dict) and len(pools) > MAX_POOLS:
-        message = f"a stack holds at most {MAX_POOLS} pools. Move some to stacks with clusterRef."
-        return StackConfig({}, problems=(Problem(("nodePools",), message),))
+    problems += [Problem(path, message) for path, value in nodes if _is_encrypted(value)]
     secrets = {".".join(map(str, path)): digest(value) for path, value in stored.items()}
     return StackConfig(own, secrets, tuple(foreign), tuple(problems), Encryption.of(document))
+
+
+def read_stack_file(file: YamlFile) -> StackConfig:
+    config = read_config(file.data)
+    rewritten = tuple(
+        ((_own_name(str(path[1])), *path[2:]), kind)
+        for path, kind in file.rewritten()
+        if len(path) > 1 and path[0] == "config"
+    )
+    return replace(config, rewritten=rewritten) if rewritten else config

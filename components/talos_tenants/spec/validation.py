@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from talos_tenants.spec.fields import Model
-from talos_tenants.spec.problems import Code, Problem
+from talos_tenants.spec.problems import MOST_ERRORS, Code, Problem
 from talos_tenants.trees import TreePath, dig
 
 M = TypeVar("M", bound=Model)
@@ -69,7 +69,7 @@ def validate(model: type[M], data: Any, under: TreePath = ()) -> tuple[M | None,
                 code = Code.MISSING_SETTING if error["type"] == "missing" else Code.INVALID_SETTING
                 problems.append(Problem((*under, *path), _message(error), code))
         smaller = _without(data, paths)
-        if smaller == data:
+        if smaller == data or len(errors) >= MOST_ERRORS:
             break
         data = smaller
     return None, problems

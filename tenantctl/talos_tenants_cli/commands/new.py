@@ -15,6 +15,7 @@ from talos_tenants.spec.yaml_file import YamlFile
 from talos_tenants.talos import versions
 from talos_tenants_cli.keys.cipher import Cipher
 from talos_tenants_cli.keys.keyring import Keyring, environment_with
+from talos_tenants_cli.keys.sandbox_salt import sandbox_salt
 from talos_tenants_cli.options import Folder, with_folder
 from talos_tenants_cli.pulumi_cli import pulumi, set_fresh_seed
 
@@ -60,8 +61,7 @@ def command(folder: Folder, stack: str) -> None:
     keyring, key_id = Keyring.from_environment(), fleet.platform.key_id(fleet.tenant(stack))
     started, key = False, keyring.for_new_stack(fleet, key_id)
     environment = environment_with(key) if key else None
-    if key:
-        salt = Cipher.fresh(key, key_id).salt
+    if salt := Cipher.fresh(key, key_id).salt if key else sandbox_salt(keyring):
         text = text.replace(SCHEMA_LINE, f"{SCHEMA_LINE}encryptionsalt: {salt}\n")
     try:
         path.write_text(text)
