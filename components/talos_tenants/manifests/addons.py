@@ -81,7 +81,7 @@ def _helm_release(
         spec = {**spec, "valuesFrom": [{"kind": "Secret", "name": secret}]}
         # Salted, or the hash would let anyone who sees a preview test guesses at a weak password.
         annotations = {"reconcile.fluxcd.io/requestedAt": hashed([arriving, CLUSTER_SECRET])}
-    spec = {
+    common = {
         "releaseName": name,
         "interval": "5m",
         "timeout": "10m",
@@ -91,7 +91,6 @@ def _helm_release(
         # At teardown the machines are already gone, so a hook or a wait would hold the finalizer for ever.
         "uninstall": {"disableHooks": True, "disableWait": True},
         "dependsOn": [{"name": f"{cluster}-{other}", "namespace": maker.site.namespace} for other in after],
-        **spec,
     }
     profile = profile_of(maker.site)
     body = maker.body(
@@ -100,7 +99,7 @@ def _helm_release(
         f"{cluster}-{name}",
         labels=profile.helm_release_labels(str(cluster)),
         annotations=annotations,
-        spec=compact(spec) | fields,
+        spec=compact(common) | fields | compact(spec),
     )
     return [*objects, Object(key, body, ignored=profile.helm_release_ignored_fields)]
 
