@@ -4,16 +4,16 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from talos_tenants.deferred import Computed, hashed
-from talos_tenants.manifests import helm_values, sources
+from talos_tenants.manifests import sources
 from talos_tenants.manifests.addon_catalog import ON_BY_DEFAULT, RELEASES
 from talos_tenants.manifests.addon_charts import AddonRelease, Patches, Upstream, Wrapped
 from talos_tenants.manifests.addon_values.context import AddonContext
 from talos_tenants.manifests.api_versions import FLUX_HELM, FLUX_SOURCE
+from talos_tenants.manifests.helm_values import Route, route_of
 from talos_tenants.manifests.objects import Object, ObjectMaker
 from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.manifests.workloads import KUBECONFIG_KEY
 from talos_tenants.spec.addons import Addon, Addons
-from talos_tenants.spec.editions import Edition
 from talos_tenants.spec.platform import ManagementCluster
 from talos_tenants.spec.references import with_slots
 from talos_tenants.talos import versions
@@ -68,11 +68,11 @@ def _post_renderers(patches: Patches) -> list[Tree]:
 
 
 def _helm_release(
-    maker: ObjectMaker, edition: Edition, name: str, spec: Tree, values: Tree, after: list[str]
+    maker: ObjectMaker, route: Route, name: str, spec: Tree, values: Tree, after: list[str]
 ) -> list[Object]:
     cluster, key, objects = maker.cluster, f"addon-{name}", []
     annotations = {}
-    arriving, as_text = helm_values.routed(values, edition)
+    arriving, as_text = route(values)
     # A map whose nulls are all dropped still arrives, empty.
     fields = {"values": arriving} if values and not as_text else {}
     if as_text:
@@ -106,7 +106,7 @@ def _helm_release(
 
 def _upstream(
     maker: ObjectMaker,
-    edition: Edition,
+    route: Route,
     name: str,
     source: Upstream,
     values: Tree,
@@ -126,13 +126,13 @@ def _upstream(
         Object(
             f"addon-{name}", maker.body(FLUX_SOURCE, "HelmRepository", reference["name"], spec=repository)
         ),
-        *_helm_release(maker, edition, name, spec, values, after),
+        *_helm_release(maker, route, name, spec, values, after),
     ]
 
 
 def _wrapped(
     maker: ObjectMaker,
-    edition: Edition,
+    route: Route,
     name: str,
     source: Wrapped,
     values: Tree,
@@ -147,7 +147,7 @@ def _wrapped(
         "postRenderers": _post_renderers(patches),
     }
     values = {source.key: values} if source.key and values else values
-    return _helm_release(maker, edition, name, spec, values | source.wrapper_values, after)
+    return _helm_release(maker, route, name, spec, values | source.wrapper_values, after)
 
 
 def active_releases(context: AddonContext) -> dict[str, AddonRelease]:
@@ -176,14 +176,14 @@ def _built_in_release(
     after = [other for other in (*release.after, *chart.after) if other in active]
     ours, patches = deep_merge(release.values(context), chart.values(context)), chart.patches(context)
     own = {} if release.helper else _as_a_map(with_slots(written[release.switches[0]].values))
-    edition = context.cluster.behaviour
+    route = route_of(written[release.switches[0]].values, context.cluster.behaviour)
     if isinstance(chart, Wrapped):
-        return _wrapped(maker, edition, release.name, chart, deep_merge(ours, own), after, patches)
+        return _wrapped(maker, route, release.name, chart, deep_merge(ours, own), after, patches)
     if chart.key:
         own = _as_a_map(own.get(chart.key))
     values = {key: value for key, value in deep_merge(ours, own).items() if key not in chart.without}
     chart = replace(chart, version=chart.later_version(context) or chart.version)
-    return _upstream(maker, edition, release.name, chart, values, after, patches)
+    return _upstream(maker, route, release.name, chart, values, after, patches)
 
 
 def releases(maker: ObjectMaker, context: AddonContext) -> list[Object]:
@@ -198,5 +198,6 @@ def releases(maker: ObjectMaker, context: AddonContext) -> list[Object]:
             after += sorted(other for other in wanted if other in context.settings.charts)
             source = Upstream(chart.repository, chart.chart, chart.version, chart.namespace or name)
             values = _as_a_map(with_slots(chart.values))
-            objects += _upstream(maker, context.cluster.behaviour, name, source, values, after, [])
+            route = route_of(values, context.cluster.behaviour)
+            objects += _upstream(maker, route, name, source, values, after, [])
     return objects

@@ -3,7 +3,8 @@
 As an object's fields they lose their nulls, and numbers become floats. As text in a Secret they stay whole.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from talos_tenants.deferred import slots
@@ -11,6 +12,9 @@ from talos_tenants.manifests.provider_limits import fits_in_fields
 from talos_tenants.spec.editions import Edition
 from talos_tenants.spec.pulumi_scalars import LARGEST_EXACT_INTEGER, through_a_float
 from talos_tenants.trees import Tree, TreePath, walk
+
+Route = Callable[[Tree], tuple[Tree, bool]]
+"""Gives a release's values as they arrive, and whether they go as text."""
 
 
 def _is_rounded(value: Any) -> bool:
@@ -25,14 +29,22 @@ def _as_fields(node: Any) -> Any:
     return through_a_float(node) if _is_rounded(node) else node
 
 
-def routed(values: Tree, edition: Edition) -> tuple[Tree, bool]:
-    """The values as they arrive, and whether they go as text."""
+def _ours(values: Tree) -> tuple[Tree, bool]:
+    return values, any(slots(values))
+
+
+def _routed(edition: Edition, values: Tree) -> tuple[Tree, bool]:
     if any(slots(values)):
         return values, True
     fields: Tree = _as_fields(values)
     if fields != values and edition.passes_nulls_to_helm:
         return values, True
     return fields, not fits_in_fields(fields)
+
+
+def route_of(written: Tree, edition: Edition) -> Route:
+    """Our own values need no closer look, and most add-ons have no others."""
+    return partial(_routed, edition) if written else _ours
 
 
 def lost_nulls(values: Tree, edition: Edition) -> Iterator[TreePath]:

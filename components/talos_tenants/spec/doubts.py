@@ -32,11 +32,14 @@ def doubts_in(settings: Model, path: TreePath = ()) -> Iterator[Problem]:
     """For an edition's `doubtful`. No default is in doubt, so it visits only what is written."""
     for inner, message in settings.doubts():
         yield Problem((*path, *inner), message)
-    written = settings.model_fields_set
-    for name, (key, advice) in _declared(type(settings)).items():
-        if name in written and (value := getattr(settings, name)) is not None:
-            for bound in advice:
-                if not bound.admits(value):
-                    yield Problem((*path, key), bound.message)
+    declared = _declared(type(settings))
+    for name in sorted(settings.model_fields_set):
+        key, advice = declared.get(name, (name, []))
+        if (value := getattr(settings, name)) is None:
+            continue
+        for bound in advice:
+            if not bound.admits(value):
+                yield Problem((*path, key), bound.message)
+        if not isinstance(value, str | int):
             for inner, block in _blocks_in(value, (*path, key)):
                 yield from doubts_in(block, inner)
