@@ -193,3 +193,9 @@ def test_the_platform_file_is_told_too(files):
     path.write_text(path.read_text().replace("PLACE", "010"))
     (warning,) = files.fleet().platform_warnings
     assert (warning.level, warning.setting) == ("advisory", "schedulingClasses.general.nodeSelector.rack")
+
+
+def test_an_error_that_a_rewritten_value_causes_comes_with_the_advice(files):
+    found = doubts(files, *patch("{machine: {nodeLabels: {since: 2026-01-05}}}"), 1)
+    assert "mandatory" in {problem["level"] for problem in found}
+    assert "Put it in quotes." in files.ctl("check", status=1).stderr

@@ -117,11 +117,15 @@ def _plan(
     plan = StackPlan(site, config, settings, record, cluster, pools, plan_autoscalers(list(pools.values())))
     problems += [*site_problems(record, list(pools.values())), *name_problems(list(plan.placed_objects()))]
     problems += [*pod_range_problems(record, list(pools.values())), *gateway_pool_problems(settings)]
-    problems += map(record.behaviour.doubtful, quoting_problems(settings, config.rewritten))
+    unquoted = [*map(record.behaviour.doubtful, quoting_problems(settings, config.rewritten))]
+    problems += unquoted
     if settings.cluster and settings.cluster.addons.ingress_nginx.enabled and not blocking(problems):
         problems += ingress_node_problems(record.name, pools.values(), joined)
     if errors := blocking(problems):
-        raise Refused(errors)
+        # A rewritten value may be what an error is about.
+        places = {error.path for error in errors}
+        causes = [each for each in unquoted if any(each.path[:n] in places for n in range(len(each.path)))]
+        raise Refused([*errors, *causes])
     return replace(plan, warnings=list(dict.fromkeys(problems)))
 
 
