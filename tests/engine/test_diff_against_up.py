@@ -53,8 +53,6 @@ def test_diff_says_roll_exactly_when_up_changes_a_template_or_version(project):
         pools = {f"p{n}": edited(POOL, edit) for n, edit in enumerate(edits)}
         return {**SMALL, "nodePools": pools}
 
-    # Otherwise most of the time goes to writing this large state again after every step.
-    project.env["PULUMI_SKIP_CHECKPOINTS"] = "true"
     project.deploy("acme-a", stack([{}] * len(EDITS)))
     shuffled = random.Random(7).sample(EDITS, len(EDITS))
     for number, (edits, others) in enumerate([(EDITS, CLUSTER_EDITS), (shuffled, {})]):

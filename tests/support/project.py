@@ -110,11 +110,11 @@ class Project(Files):
     def tenant_api(self, kubeconfig="kubeconfig"):
         return connect(load_all((self.tenant_folder() / kubeconfig).read_text())[0])
 
-    def start(self, stack, *arguments):
+    def start(self, stack, *arguments, **variables):
         command = ["pulumi", *arguments, "--non-interactive", *([f"--stack={stack}"] if stack else [])]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         return subprocess.Popen(
-            command, cwd=self.root, env=self.env, text=True, start_new_session=True, **pipes
+            command, cwd=self.root, env=self.env | variables, text=True, start_new_session=True, **pipes
         )
 
     def finish(self, process, ok=True, stdin=""):
@@ -128,7 +128,8 @@ class Project(Files):
         return output
 
     def pulumi(self, stack, *arguments, ok=True, stdin=""):
-        return self.finish(self.start(stack, *arguments), ok, stdin)
+        # Only a run that is killed needs its state written after every resource.
+        return self.finish(self.start(stack, *arguments, PULUMI_SKIP_CHECKPOINTS="true"), ok, stdin)
 
     def init(self, stack, config=SMALL, edits=None, seed=SEED):
         self.write(stack, config, edits)
