@@ -16,8 +16,9 @@ from talos_tenants.image import TalosImage
 from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.plan.standalone import plan_standalone_pool
-from talos_tenants.spec.problems import Refused
+from talos_tenants.spec.problems import Refused, blocking
 from talos_tenants.spec.stack import StackSettings
+from talos_tenants.talosctl import talosctl_problems
 from talos_tenants.trees import Tree
 
 
@@ -36,7 +37,8 @@ class NodePoolArgs(TypedDict):
 
 def _plan(cluster: ClusterPlan, written: Tree) -> StackPlan:
     plan = plan_standalone_pool(cluster, parsed(StackSettings, written))
-    if problems := list(cloud.missing_sdks(plan.pools.values())):
+    pools = plan.pools.values()
+    if problems := [*cloud.missing_sdks(pools), *blocking(talosctl_problems(pools))]:
         raise Refused(problems)
     return plan
 

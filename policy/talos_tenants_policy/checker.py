@@ -13,6 +13,7 @@ from talos_tenants.plan.platform_checks import platform_stack_problems
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Code, Level, Problem, Refused, listing, suggestion
 from talos_tenants.spec.references import missing_secrets
+from talos_tenants.talosctl import talosctl_problems
 from talos_tenants.trees import Tree, TreePath
 from talos_tenants_policy.claims import claims_of
 from talos_tenants_policy.ledger import Ledger
@@ -126,8 +127,9 @@ class Checker:
         missing = [
             replace(p, level="advisory") for p in missing_secrets(plan.config.settings, plan.config.secrets)
         ]
+        refused_by_talosctl = talosctl_problems(plan.pools.values())
         return plan, self.fleet.locate(
-            stack, [*self.judge_plan(plan), *missing, *self.copies.problems(stack)]
+            stack, [*self.judge_plan(plan), *missing, *refused_by_talosctl, *self.copies.problems(stack)]
         )
 
     def check(self, stacks: Iterable[str]) -> dict[str, list[Problem]]:

@@ -84,7 +84,11 @@ MISTAKES = [
         "may not touch cluster.ca",
     ),
     (patch({"cluster": {"controlPlane": {"$patch": "delete"}}}), "cluster.talos.patches[0]", "may not touch"),
-    (patch({"machine": {"sysctl": {"a": "1"}}}), "cluster.talos.patches[0]", "Did you mean sysctls?"),
+    (
+        patch({"machine": {"sysctl": {"a": "1"}}}),
+        "cluster.talos.patches[0].machine.sysctl",
+        "Did you mean sysctls?",
+    ),
     (patch({"machine": {"nodeTaints": {"a": "b"}}}), "cluster.talos.patches[0]", "the pool's taints"),
     (
         {"cluster.addons.cloudController.values.a.fromSecret": "a"},

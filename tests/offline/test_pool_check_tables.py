@@ -93,8 +93,12 @@ def reserving(memory):
         "a patch that cannot apply is refused, and the next is still judged": (
             {f"{TALOS}.patches": [{"machine": {"sysctl": {}}}, {"machine": {"kublet": {}}}]},
             [
-                error(f"{TALOS}.patches[0]", "Talos has no setting machine.sysctl. Did you mean sysctls?"),
-                error(f"{TALOS}.patches[1]", "Talos has no setting machine.kublet. Did you mean kubelet?"),
+                error(
+                    f"{TALOS}.patches[0].machine.sysctl", "Talos has no such setting. Did you mean sysctls?"
+                ),
+                error(
+                    f"{TALOS}.patches[1].machine.kublet", "Talos has no such setting. Did you mean kubelet?"
+                ),
             ],
         ),
     },

@@ -23,6 +23,7 @@ from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig
 from talos_tenants.talos import identity
 from talos_tenants.talos.secrets import check_seed, derive_identity
+from talos_tenants.talosctl import talosctl_problems
 from talos_tenants.trees import dig
 
 
@@ -58,6 +59,7 @@ def _plan(site: Site, config: StackConfig, secrets: dict[str, str], find_parent:
     except Refused as refused:
         raise Refused([*refused.problems, *problems]) from None
     problems += cloud.missing_sdks(plan.pools.values())
+    problems += blocking(talosctl_problems(plan.pools.values()))
     if problems:
         raise Refused(problems)
     return plan

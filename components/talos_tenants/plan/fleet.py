@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from talos_tenants.plan.machine_config import PLATFORM_TALOS
+from talos_tenants.plan.patching import PLATFORM_TALOS
 from talos_tenants.plan.stack import StackPlan, own_record, plan_stack
 from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.platform import PlatformFile, granted

@@ -1,20 +1,16 @@
 """A worker's machine config, in layers. Every default here reaches a node, and so is frozen."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from talos_tenants.backends.contract import Backend, Configs, Pool
 from talos_tenants.deferred import encoded
 from talos_tenants.manifests import sources
+from talos_tenants.plan.patching import patched
 from talos_tenants.spec.problems import Problem
-from talos_tenants.spec.references import set_command, with_slots
 from talos_tenants.talos import guard
-from talos_tenants.talos.patches import Documents, PatchError, apply_patch
+from talos_tenants.talos.patch_limits import excess
 from talos_tenants.talos.reservations import Capacity, kubelet_config
-from talos_tenants.talos.secret_fields import concealed, plain_secrets
-from talos_tenants.trees import Tree, TreePath, compact, deep_merge, dotted
-
-PLATFORM_TALOS: TreePath = ("managementClusters",)
+from talos_tenants.trees import Tree, compact, deep_merge
 
 
 def system_layer(pool: Pool[Any], node: Capacity, *, external: bool) -> Tree:
@@ -66,37 +62,16 @@ def system_layer(pool: Pool[Any], node: Capacity, *, external: bool) -> Tree:
     }
 
 
-def _plain_text_problems(
-    pool: Pool[Any], patch: TreePath, before: Documents, after: Documents
-) -> Iterator[Problem]:
-    # The platform file has no secrets of its own to refer to, and no tenant could mend it.
-    if patch[:1] == PLATFORM_TALOS or not (found := list(plain_secrets(after))):
-        return
-    earlier = [(path, value) for _, path, value in plain_secrets(before)]
-    for _, path, value in found:
-        if (path, value) not in earlier:
-            message = (
-                f"{dotted(path)} is a secret in plain text. Treat it as leaked. Set a new one with "
-                f"`{set_command('NAME')}`, and write {{fromSecret: NAME}} here."
-            )
-            yield pool.cluster.behaviour.doubtful(Problem(patch, message))
-
-
 def machine_configs(backend: Backend[Any], pool: Pool[Any], node: Capacity) -> tuple[Configs, list[Problem]]:
     system = system_layer(pool, node, external=backend.external)
-    patches = [(path, with_slots(patch)) for path, patch in pool.talos.patches]
-    configs, problems = {}, []
-    for host, layer in backend.config_layers(pool).items():
-        documents = [deep_merge(system, layer)]
-        for path, patch in patches:
-            try:
-                patched = apply_patch(documents, patch)
-                reasons = list(guard.objections(documents, patched, pool.schematic.version))
-            except PatchError as error:
-                reasons = [str(error)]
-            problems += [Problem(path, reason) for reason in reasons]
-            if not reasons:
-                problems += _plain_text_problems(pool, path, documents, patched)
-                documents = patched
-        configs[host] = concealed(documents) if patches else documents
+    configs = {host: [deep_merge(system, layer)] for host, layer in backend.config_layers(pool).items()}
+    if not pool.talos.patches:
+        return configs, []
+    if reason := excess(patch for _, patch in pool.talos.patches):
+        last_patch, _ = pool.talos.patches[-1]
+        return configs, [Problem(last_patch[:-1], reason)]
+    problems = []
+    for host, (unpatched,) in configs.items():
+        configs[host], found = patched(backend, pool, unpatched)
+        problems += found
     return configs, problems

@@ -10,7 +10,8 @@ from talos_tenants.backends.registry import backend_of
 from talos_tenants.deferred import Computed, DeferredText, fill
 from talos_tenants.manifests.objects import JOINS, Object, Stage
 from talos_tenants.plan.gpu_checks import gpu_problems
-from talos_tenants.plan.machine_config import PLATFORM_TALOS, machine_configs
+from talos_tenants.plan.machine_config import machine_configs
+from talos_tenants.plan.patching import PLATFORM_TALOS
 from talos_tenants.plan.pool_checks import (
     external_problems,
     pin_problems,

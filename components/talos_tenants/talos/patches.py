@@ -1,13 +1,14 @@
 """Applies patches to a machine config as Talos does. No input is changed: results share what they keep."""
 
-import copy
+from collections.abc import Iterator
 from typing import Any
 
 import jsonpatch
 import jsonpointer
 
 from talos_tenants.deferred import Computed, Slot
-from talos_tenants.trees import Tree, TreePath, dotted
+from talos_tenants.talos.patch_limits import MOST_LEVELS, MOST_MATCHED_ITEMS, Allowance
+from talos_tenants.trees import Tree, TreePath, dotted, walk
 
 Documents = list[Tree]
 """The v1alpha1 document comes first."""
@@ -46,8 +47,10 @@ def apply_patch(documents: Documents, patch: Any) -> Documents:
         raise PatchError(
             "a patch is a map (strategic merge) or a list (RFC 6902). Write it as YAML, not text."
         )
-    identity = _identity(patch)
-    index = next((n for n, document in enumerate(documents) if _identity(document) == identity), None)
+    if "kind" in patch and not (isinstance(patch["kind"], str) and patch["kind"]):
+        raise PatchError("kind must name a document, like VolumeConfig. Name one, or remove the key.")
+    identity = identity_of(patch)
+    index = next((n for n, document in enumerate(documents) if identity_of(document) == identity), None)
     if patch.get(_DIRECTIVE) == "delete":
         if not index:
             raise PatchError("there is no such document to delete. Remove this patch.")
@@ -58,27 +61,54 @@ def apply_patch(documents: Documents, patch: Any) -> Documents:
     return [*documents[:index], _merge(documents[index], patch, root), *documents[index + 1 :]]
 
 
-def _identity(document: Tree) -> tuple[Any, ...]:
+def identity_of(document: Tree) -> tuple[Any, ...]:
     return tuple(document.get(key) for key in ("apiVersion", "kind", "name")) if "kind" in document else ()
+
+
+def selectors_with_several_keys(patch: Any) -> Iterator[TreePath]:
+    """Of list items to delete."""
+    for path, value in walk(patch) if isinstance(patch, dict) else ():
+        is_an_item = bool(path) and isinstance(path[-1], int)
+        if is_an_item and isinstance(value, dict) and _DIRECTIVE in value and len(value) > 2:
+            yield path
+
+
+def _check_growth(config: Any, operation: Tree, allowance: Allowance) -> None:
+    """Each copy of a part into itself would double it."""
+    is_from_config = operation["op"] in ("copy", "move")
+    value = (
+        jsonpointer.resolve_pointer(config, operation["from"]) if is_from_config else operation.get("value")
+    )
+    if not allowance.covers(value, len(jsonpointer.JsonPointer(operation["path"]).parts)):
+        raise PatchError(
+            f"this makes the config too large, or more than {MOST_LEVELS} levels deep. Copy less."
+        )
 
 
 def _apply_operations(documents: Documents, operations: list[Any]) -> Documents:
     if len(documents) > 1:
         raise PatchError("Talos refuses RFC 6902 once a config has several documents. Use a strategic merge.")
     try:
-        patched = _copy(documents[0])
-        for operation in copy.deepcopy(operations):
+        patched, allowance = _copy(documents[0]), Allowance()
+        for operation in map(_copy, operations):
+            _check_growth(patched, operation, allowance)
             # Talos's library lets `replace` set a key that a map does not have yet.
             if operation["op"] == "replace":
                 parent, _ = jsonpointer.JsonPointer(operation["path"]).to_last(patched)
                 operation["op"] = "add" if isinstance(parent, dict) else "replace"
             patched = jsonpatch.apply_patch(patched, [operation], in_place=True)
-    except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError, KeyError):
+    except (
+        jsonpatch.JsonPatchException,
+        jsonpointer.JsonPointerException,
+        TypeError,
+        LookupError,
+        ValueError,
+    ):
         # The library's message would quote the config.
         raise PatchError(
             "an operation is malformed, or its path does not exist. Add the parent first."
         ) from None
-    if not isinstance(patched, dict):
+    if not isinstance(patched, dict) or "kind" in patched:
         raise PatchError("this replaces the whole config. Patch single fields.")
     return [_merge(None, patched, ())]
 
@@ -140,14 +170,18 @@ def _merge_map(old: Tree | None, new: Tree, path: TreePath) -> Tree:
 
 def _merge_list(old: list[Any], new: list[Any], path: TreePath) -> list[Any]:
     merged = [] if path in _REPLACED else list(old)
-    for item in new:
-        if _is_deletion(item, path):
-            merged.pop(_position_to_delete(merged, item, path))
+    deletions = [item for item in new if _is_deletion(item, path)]
+    # An empty list is replaced whole, so its new items are never merged with each other.
+    is_keyed = bool(old) and path in _KEYED_BY
+    if (deletions or is_keyed) and len(old) + len(new) > MOST_MATCHED_ITEMS:
+        raise PatchError(f"{dotted(path)} has more than {MOST_MATCHED_ITEMS:,} items to match. Use fewer.")
+    for item in deletions:
+        merged.pop(_position_to_delete(merged, item, path))
     for item in new:
         if isinstance(item, dict) and _DIRECTIVE in item:
             continue
-        # An empty list is replaced whole, so its new items are never merged with each other.
-        index = next((n for n, other in enumerate(merged) if old and _same_item(other, item, path)), None)
+        others = enumerate(merged if is_keyed else ())
+        index = next((n for n, other in others if _same_item(other, item, path)), None)
         if index is None:
             merged.append(_merge(None, item, path) if isinstance(item, dict) else item)
         else:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
+from typing import Any
 
 from talos_tenants.spec.pool import Kubelet, Reservation
-from talos_tenants.spec.units import MI, format_bytes, format_millicores
-from talos_tenants.trees import Tree
+from talos_tenants.spec.units import MI, format_bytes, format_millicores, quantity
+from talos_tenants.trees import Tree, dig
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +56,25 @@ def kubelet_config(kubelet: Kubelet, node: Capacity) -> Tree:
     }
 
 
+@lru_cache(maxsize=256)
+def _amount(written: Any, whole: int) -> Decimal:
+    """In cores or bytes. What cannot be read offline, as a secret, counts as nothing."""
+    try:
+        return whole * quantity(written[:-1]) / 100 if written.endswith("%") else quantity(written)
+    except (AttributeError, ValueError):
+        return Decimal(0)
+
+
+def left_for_pods(config: Tree, node: Capacity) -> Capacity:
+    """By the kubelet's `extraConfig`. It is 0 or less when reservations fill the node."""
+    reservations = [config.get("systemReserved"), config.get("kubeReserved")]
+    cores = sum(_amount(dig(reserved, "cpu"), 0) for reserved in reservations)
+    kept = sum(_amount(dig(reserved, "memory"), 0) for reserved in reservations)
+    evicted = _amount(dig(config, "evictionHard", "memory.available"), node.memory)
+    memory = int((node.memory - kept - evicted) // MI) * MI
+    return Capacity(node.millicores - int(cores * 1000), memory, node.disk, node.gpus)
+
+
 def allocatable(kubelet: Kubelet, node: Capacity) -> Capacity:
-    """What is left for pods. It is 0 or less when reservations fill the node."""
-    system, kube = _reserved(kubelet.system_reserved, node), _reserved(kubelet.kube_reserved, node)
-    hard = kubelet.eviction_hard_memory
-    evicted = node.memory * hard / 100 if isinstance(hard, Decimal) else hard
-    memory = int((node.memory - system[1] - kube[1] - evicted) // MI) * MI
-    return Capacity(node.millicores - system[0] - kube[0], memory, node.disk, node.gpus)
+    """The same, before any patch."""
+    return left_for_pods(kubelet_config(kubelet, node), node)

@@ -22,6 +22,9 @@ def minor(text: str) -> int:
 TALOS_FLOOR = "v1.12.3"
 """Older workers dial trustd by IP alone."""
 
+BOOTSTRAP_PROVIDERS_TALOS = "v1.13.0"
+"""Whose reader is in the Talos bootstrap provider, from v0.6.12 to v0.7.0-alpha.2."""
+
 KUBERNETES_FOR_TALOS = {12: range(30, 36), 13: range(31, 37), 14: range(32, 38)}
 KUBELET_SKEW = 3
 OLDEST_MAINTAINED_KUBERNETES = 34

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from talos_tenants.deferred import fill
-from talos_tenants.plan.machine_config import PLATFORM_TALOS
+from talos_tenants.plan.patching import PLATFORM_TALOS
 from talos_tenants.plan.pool import PoolPlan
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import listing

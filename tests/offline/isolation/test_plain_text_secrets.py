@@ -7,7 +7,8 @@ from support.tables import checked, said, table
 from talos_tenants.backends.cluster_api.templates import fingerprint
 from talos_tenants.deferred import fill
 
-VALUE = "an-example-value"
+VALUE = "AnExampleValueThatPassesForAKeyOfWireGuard0="
+OTHER_KEY = "A" * 43 + "="
 PATCHES = "nodePools.general.talos.patches"
 
 
@@ -37,14 +38,19 @@ FIELDS = {
     "a RegistryAuthConfig's auth": document("RegistryAuthConfig", auth=VALUE),
     "a WireGuard key": interface(wireguard={"privateKey": VALUE}),
     "a WireGuard peer's shared key": document(
-        "WireguardConfig", peers=[{"publicKey": "a", "presharedKey": VALUE}]
+        "WireguardConfig",
+        privateKey=OTHER_KEY,
+        peers=[{"publicKey": OTHER_KEY, "presharedKey": VALUE}],
     ),
-    "a virtual IP's cloud token": interface(vip={"ip": "192.0.2.1", "hcloud": {"apiToken": VALUE}}),
     "a system disk's passphrase": {"machine": {"systemDiskEncryption": {"ephemeral": ENCRYPTION}}},
-    "a volume's passphrase": document("UserVolumeConfig", encryption=ENCRYPTION),
+    "a volume's passphrase": document("VolumeConfig", name="STATE", encryption=ENCRYPTION),
     "a proxy's password": {"machine": {"env": {"https_proxy": f"http://a:{VALUE}@proxy.example.org"}}},
     "one with no scheme": {"machine": {"env": {"HTTPS_PROXY": f"a:{VALUE}@proxy.example.org:3128"}}},
-    "SideroLink's join token": document("SideroLinkConfig", apiUrl=f"https://example.org/?jointoken={VALUE}"),
+    "SideroLink's join token": {
+        "apiVersion": "v1alpha1",
+        "kind": "SideroLinkConfig",
+        "apiUrl": f"https://example.org/?jointoken={VALUE}",
+    },
 }
 
 
@@ -57,8 +63,7 @@ def test_edition_1_warns_and_shows_it_nowhere(files, patch):
     files.write("acme-prod", SMALL, with_patch(sysctl("1")["patches"][0]))
     files.snapshot()
     files.write("acme-prod", SMALL, with_patch(patch))
-    (warning,) = said(checked(files, "acme-prod"), "setting-doubtful")
-    assert "is a secret in plain text" in warning
+    assert "is a secret in plain text" in " ".join(said(checked(files, "acme-prod"), "setting-doubtful"))
     diff = ("diff", "--base", files.root / "base", "--format")
     commands = [
         ("check",),
@@ -69,7 +74,10 @@ def test_edition_1_warns_and_shows_it_nowhere(files, patch):
     assert [command for command in commands if VALUE in files.ctl(*command).output] == []
 
 
-@table("patch", FIELDS)
+REFUSED_ANYWAY = {"a shared IP's token": interface(vip={"ip": "192.0.2.1", "hcloud": {"apiToken": VALUE}})}
+
+
+@table("patch", FIELDS | REFUSED_ANYWAY)
 def test_edition_2_refuses_it(files, patch):
     files.write("acme-prod", SMALL, with_patch(patch, edition=2))
     output = files.ctl("check", status=1).output
@@ -132,13 +140,24 @@ def test_a_new_value_still_rolls_the_pool(files):
 
 def test_hiding_it_changes_no_template_name_and_no_pin(files):
     """Both figures are the first release's for this input."""
-    plan = files.plan(SMALL, with_patch(PASSWORD))
+    plan = files.plan(
+        SMALL, with_patch(registry({"auth": {"username": "a", "password": "an-example-value"}}))
+    )
     pool = plan.pools["general"]
     assert fingerprint(pool.node_inputs) == "fbfffb5ff5c9c06a3"
     assert fill(pool.machines.outputs["configTemplate"], {}) == "acme-test-general-a93ebeb31b"
 
 
 def test_one_in_the_platforms_patch_is_hidden_and_costs_no_tenant_its_verdict(files):
-    files.write_platform(edited(files.platform, {"managementClusters.dc1.talos.patches": [PASSWORD]}))
+    files.write_platform(
+        edited(
+            files.platform,
+            {
+                "managementClusters.dc1.talos.patches": [
+                    registry({"auth": {"username": "a", "password": "an-example-value"}})
+                ]
+            },
+        )
+    )
     assert files.rules() == set()
-    assert VALUE not in files.ctl("render", "acme-prod").output
+    assert "an-example-value" not in files.ctl("render", "acme-prod").output

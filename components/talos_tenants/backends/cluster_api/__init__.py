@@ -23,7 +23,7 @@ from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.records import PoolRecord
 from talos_tenants.spec.backend import BackendSettings
 from talos_tenants.spec.site import Site
-from talos_tenants.talos.reservations import allocatable
+from talos_tenants.talos.reservations import left_for_pods
 from talos_tenants.trees import Tree, TreePath, dig
 from talos_tenants.views.cluster_api import MachineGroupView
 from talos_tenants.views.objects import Kind, NamespaceReader, ObjectView
@@ -107,8 +107,10 @@ class ClusterApiBackend(Backend[S]):
     def _group(self, pool: Pool[S], machine: Machine, configs: Configs, names: TemplateNames) -> list[Object]:
         configured = fill(dig(configs[WHOLE_POOL][0], "machine", "nodeLabels", default={}))
         labels = {"kubernetes.io/arch": machine.arch, **configured, **pool.labels}
-        free = replace(allocatable(pool.settings.kubelet, self.capacity(pool)), disk=machine.system_disk)
-        hints = objects.autoscaler_hints(pool, free, machine.gpu_resource, labels)
+        kubelet = dig(configs[WHOLE_POOL][0], "machine", "kubelet", "extraConfig", default={})
+        free = replace(left_for_pods(kubelet, self.capacity(pool)), disk=machine.system_disk)
+        taints = fill([taint for taint in kubelet.get("registerWithTaints", ()) if taint])
+        hints = objects.autoscaler_hints(pool, free, machine.gpu_resource, labels, taints)
         workers = {**objects.selector(pool), "cluster.x-k8s.io/role": "worker"}
         return [
             *objects.health_check(pool),

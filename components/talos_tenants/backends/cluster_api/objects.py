@@ -42,7 +42,7 @@ def selector(pool: Pool[Any]) -> dict[str, str]:
 
 
 def autoscaler_hints(
-    pool: Pool[Any], free: Capacity, gpu_resource: str | None, labels: dict[str, str]
+    pool: Pool[Any], free: Capacity, gpu_resource: str | None, labels: dict[str, str], taints: list[Tree]
 ) -> dict[str, str]:
     """What the autoscaler needs to grow a pool from zero, with no node to look at."""
     if (scaling := pool.settings.autoscaling) is None:
@@ -54,7 +54,7 @@ def autoscaler_hints(
         "gpu-count": str(free.gpus) if gpu_resource else None,
         "gpu-type": gpu_resource,
         "labels": ",".join(f"{key}={value}" for key, value in sorted(labels.items())),
-        "taints": ",".join(f"{taint.key}={taint.value}:{taint.effect}" for taint in pool.settings.taints),
+        "taints": ",".join(f"{taint['key']}={taint.get('value', '')}:{taint['effect']}" for taint in taints),
     }
     hints = {
         MIN_SIZE: str(scaling.min),

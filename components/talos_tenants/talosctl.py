@@ -1,0 +1,90 @@
+"""A second opinion on patched machine configs, from a talosctl of the pool's minor on the PATH."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from talos_tenants.plan.pool import PoolPlan
+from talos_tenants.spec.problems import Problem, printable
+from talos_tenants.talos import versions
+from talos_tenants.talos.sample_config import sample_of
+from talos_tenants.talos.validation import Reader, config_faults
+from talos_tenants.yaml_text import dump_all
+
+_SECONDS = 20
+_LONGEST_QUOTE = 400
+
+
+class Talosctl(NamedTuple):
+    path: str
+    version: str
+
+
+def _run(*command: str) -> subprocess.CompletedProcess[str] | None:
+    try:
+        return subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_SECONDS,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+
+
+@cache
+def _version_of(path: str) -> str | None:
+    answer = _run(path, "version", "--client")
+    found = re.search(r"\bv1\.[0-9]+\.[0-9]+", answer.stdout if answer else "")
+    return found[0] if found else None
+
+
+@cache
+def _find(minor: int, search_path: str | None) -> Talosctl | None:
+    for name in (f"talosctl-1.{minor}", "talosctl"):
+        path = shutil.which(name, path=search_path)
+        if path and (version := _version_of(path)) and versions.minor(version) == minor:
+            return Talosctl(path, version)
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _opinion(talosctl: Talosctl, mode: str, config: str) -> Problem | None:
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "config.yaml")).write_text(config, encoding="utf-8")
+        answer = _run(talosctl.path, "validate", "--mode", mode, "--config", str(file))
+    if answer is None or answer.returncode not in (0, 1):
+        message = f"{talosctl.path} gave no verdict on the patched config. Install it again."
+        return Problem((), message, level="advisory")
+    if answer.returncode == 0:
+        return None
+    quote = printable(" ".join(answer.stderr.split()))[:_LONGEST_QUOTE]
+    return Problem((), f"talosctl {talosctl.version} refuses the patched config: {quote}. Mend the patch.")
+
+
+def _pool_problems(plan: PoolPlan, talosctl: Talosctl) -> Iterator[Problem]:
+    last_patch, _ = plan.pool.talos.patches[-1]
+    for documents in plan.configs.values():
+        sample = sample_of(documents)
+        # An older patch release would refuse a field that the pool's own has.
+        if any(fault.is_too_new for fault in config_faults(sample.documents, Reader(talosctl.version))):
+            continue
+        if opinion := _opinion(talosctl, plan.backend.talos_mode, dump_all(sample.documents)):
+            level = "advisory" if sample.has_made_up_values else opinion.level
+            yield Problem(last_patch[:-1], opinion.message, level=level)
+
+
+def talosctl_problems(pools: Iterable[PoolPlan]) -> Iterator[Problem]:
+    for plan in pools:
+        if plan.pool.talos.patches:
+            talosctl = _find(versions.minor(plan.pool.schematic.version), os.environ.get("PATH"))
+            yield from _pool_problems(plan, talosctl) if talosctl else ()
