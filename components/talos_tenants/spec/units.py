@@ -8,15 +8,16 @@ KI, MI, GI, TI = 1 << 10, 1 << 20, 1 << 30, 1 << 40
 _BINARY = {"Pi": 1 << 50, "Ti": TI, "Gi": GI, "Mi": MI, "Ki": KI}
 _DECIMAL = {"P": 10**15, "T": 10**12, "G": 10**9, "M": 10**6, "k": 10**3}
 _SUFFIXES = {**_BINARY, **_DECIMAL, "": 1}
-_QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{1,20})?|\.\d{1,20}) ?([A-Za-z]*)", re.ASCII)
+_QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{1,20})?|\.\d{1,20})(?:([eE][-+]?\d{1,2})| ?([A-Za-z]*))", re.ASCII)
 _DURATION = re.compile(r"(?:(\d{1,6})d)?(?:(\d{1,6})h)?(?:(\d{1,7})m)?(?:(\d{1,9})s)?", re.ASCII)
 
 
 def _split(value: object, example: str) -> tuple[Decimal, str]:
     match = None if isinstance(value, bool) else _QUANTITY.fullmatch(str(value).strip())
-    if not match:
+    # An exponent, as in 1e10, stands in place of a unit, and reaches no further than plain digits do.
+    if not match or (number := Decimal(match[1] + (match[2] or ""))) >= 10**20:
         raise ValueError(f"not a quantity. Write it like {example}.")
-    return Decimal(match[1]), match[2]
+    return Decimal(f"{number:f}"), match[3] or ""
 
 
 def parse_bytes(value: object) -> int:
