@@ -122,14 +122,14 @@ def test_import_names_what_it_cannot_carry_and_the_grants_that_are_missing(files
         "version": "v1.34",
         "host": "api.example.net",
         "images": {"kubectl": "example.org/kubectl"},
-        "nodeGroups": {"md0": {"instanceType": "m1.large", "ephemeralStorage": "5Gi"}},
+        "nodeGroups": {"md0": {"instanceType": "m1.large", "role": "edge"}},
     }
     (path := files.root / "resource.yaml").write_text(
         dump({"kind": "Kubernetes", "metadata": {"name": "shop"}, "spec": spec})
     )
     files.edit_platform({"tenants.globex.backends.kubevirt-talos.instanceTypes": ["u1.*"]})
     notes = import_values(files, path)
-    for expected in ("images.kubectl", "nodeGroups.md0.ephemeralStorage"):
+    for expected in ("images.kubectl", "nodeGroups.md0.role"):
         assert f"not carried over: {expected}" in notes
     for rule in ("endpoint-allowed", "instance-type-allowed"):
         assert f"lacks a grant ({rule})" in notes

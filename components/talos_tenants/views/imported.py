@@ -37,6 +37,11 @@ class ImportedClusterView(ObjectView):
 
 class ImportedControlPlaneView(KamajiControlPlaneView):
     @property
+    def full_version(self) -> str | None:
+        """With its `v`, which charts before Cozystack 0.34 left out."""
+        return self.wanted_version and f"v{self.wanted_version.removeprefix('v')}"
+
+    @property
     def data_store(self) -> str | None:
         return self._text("spec", "dataStoreName")
 

@@ -13,7 +13,7 @@ from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import Problem, Refused, refuse
 from talos_tenants.talos.certificates import KeyPair
 from talos_tenants.trees import Tree, TreePath, deep_merge, differences, dig, dotted
-from talos_tenants.views.imported import ImportedPoolView
+from talos_tenants.views.imported import ImportedControlPlaneView, ImportedPoolView
 from talos_tenants.views.installed import HelmReleaseView
 from talos_tenants.views.objects import ObjectView
 from talos_tenants.views.ownership import OwnershipView
@@ -27,7 +27,6 @@ _REISSUERS = ("Certificate", "Issuer")
 _PKI_SECRETS = ("talos-ca", "talos-tls-cert", "talos-secrets")
 _FIELDS_TO_KEEP: dict[str, list[TreePath]] = {
     "KamajiControlPlane": [
-        ("version",),
         ("dataStoreName",),
         ("dataStoreSchema",),
         ("dataStoreUsername",),
@@ -53,6 +52,9 @@ def _mismatches(deployed: Deployed, plan: StackPlan) -> Iterator[Problem]:
                 ("nodePools", pool),
                 f"its {dotted(path)} differs from the live one, so it would roll. {again}",
             )
+    plane = ImportedControlPlaneView(deployed.get("KamajiControlPlane", name) or {})
+    if plane.full_version != ImportedControlPlaneView(planned[f"KamajiControlPlane/{name}"]).full_version:
+        yield Problem(("cluster",), f"the KamajiControlPlane's version differs from the live one. {again}")
     for kind, fields in _FIELDS_TO_KEEP.items():
         live_body, planned_body = deployed.get(kind, name), planned[f"{kind}/{name}"]
         for field in fields:

@@ -9,7 +9,7 @@ from talos_tenants.live.client import SECRET, secret_data
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.live.preflight import HELM_RELEASE
 from talos_tenants.spec.problems import refuse
-from talos_tenants.trees import Tree
+from talos_tenants.trees import Tree, dig
 from talos_tenants.views.imported import HelmRevisionView, ImportedPoolView
 from talos_tenants.yaml_text import load_all
 
@@ -21,6 +21,8 @@ class HelmRelease:
     objects: list[Tree]
     history: list[Tree]
     """Helm's own Secrets."""
+    chart_values: Tree
+    """The defaults of the very chart that it runs."""
 
 
 def read_release(deployed: Deployed, name: str) -> HelmRelease:
@@ -34,7 +36,8 @@ def read_release(deployed: Deployed, name: str) -> HelmRelease:
     if newest.state != "deployed":
         raise refuse(f"the release {name} is {newest.state}. Let it finish, or mend it, first.")
     stored = json.loads(gzip.decompress(base64.b64decode(secret_data(newest.body)["release"])))
-    return HelmRelease(name, stored.get("config") or {}, load_all(stored["manifest"]), history)
+    chart_values = dig(stored, "chart", "values", default={})
+    return HelmRelease(name, stored.get("config") or {}, load_all(stored["manifest"]), history, chart_values)
 
 
 def deployments_of(deployed: Deployed, cluster: str) -> dict[str, ImportedPoolView]:

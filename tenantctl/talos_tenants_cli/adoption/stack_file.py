@@ -14,11 +14,12 @@ from talos_tenants.spec.stack import StackConfig
 from talos_tenants.trees import Tree, deep_merge, dig
 from talos_tenants.views.imported import ImportedAddonView, ImportedClusterView, ImportedControlPlaneView
 from talos_tenants_cli.adoption import values as translate
+from talos_tenants_cli.adoption.chart_history import ChartDefaults, defaults_of
+from talos_tenants_cli.adoption.chart_values import ChartValues, Kept, tidy
 from talos_tenants_cli.adoption.release import deployments_of, releases_of
-from talos_tenants_cli.adoption.values import ChartValues, Kept, tidy
+from talos_tenants_cli.adoption.resources import NODES_PREFIX
+from talos_tenants_cli.adoption.selection import Selection
 from talos_tenants_policy.checker import Checker
-
-NODES_PREFIX = "kubernetes-nodes-"
 
 
 @dataclass(frozen=True)
@@ -27,19 +28,28 @@ class Imported:
     notes: list[str]
 
 
-def from_values(site: Site, release: str, document: Tree) -> Imported:
+def from_file(site: Site, selection: Selection) -> Imported:
     notes = ["made offline, so it pins no template. Import from the live release before you adopt."]
-    if document.get("kind") == "Kubernetes":
-        release = f"kubernetes-{dig(document, 'metadata', 'name', default=release)}"
-        document = dig(document, "spec", default={})
-    values = ChartValues(document, notes)
-    if parent := document.get("cluster"):
-        name = release.removeprefix(f"{NODES_PREFIX}{parent}-")
-        pools = {name: translate.separate_pool(values, site.management, None)}
-        config = {"clusterRef": {"name": f"kubernetes-{parent}"}, "nodePools": pools}
+    notes += selection.notes
+    if release := selection.cluster:
+        with release.translating():
+            values = ChartValues(release.values, notes)
+            defaults = defaults_of(release.chart_version, release.values)
+            config = translate.cluster(values, release.name, site.management, defaults)
+        values.name_the_rest()
     else:
-        config = translate.cluster(values, release, site.management)
-    values.name_the_rest()
+        config = {"clusterRef": {"name": selection.pools[0].cluster}, "nodePools": {}}
+    is_alone = not selection.cluster and len(selection.pools) == 1
+    for release in selection.pools:
+        with release.translating():
+            if release.pool in config["nodePools"]:
+                raise refuse(f"{release.cluster} already has a pool {release.pool}. Rename one of the two.")
+            values = ChartValues(release.values, notes, "" if is_alone else f"{release.name}: ")
+            pool = translate.separate_pool(values, site.management, dig(config, "cluster", "storageClass"))
+        values.name_the_rest()
+        if pool["kubernetesVersion"] == dig(config, "cluster", "kubernetesVersion"):
+            del pool["kubernetesVersion"]
+        config["nodePools"][release.pool] = pool
     return Imported(tidy(config), notes)
 
 
@@ -57,7 +67,7 @@ def _live_facts(deployed: Deployed, cluster: str, *, has_talos_pools: bool) -> T
         deployed.existing_secrets(cluster)
     csi = ImportedAddonView(deployed.get((FLUX_HELM, "HelmRelease"), f"{cluster}-csi") or {})
     return {
-        "kubernetesVersion": plane.wanted_version,
+        "kubernetesVersion": plane.full_version,
         "dataStore": plane.data_store,
         "network": {
             "podCidr": root.pod_cidr,
@@ -81,17 +91,18 @@ def from_live(fleet: Fleet, deployed: Deployed, release: str) -> Imported:
             "a pool is imported with its cluster. Name the cluster's release, and its pools come along."
         )
     main, *others = releases_of(deployed, release)
-    values = ChartValues(main.values, notes)
-    config = translate.cluster(values, release, site.management)
-    values.name_the_rest()
     live = deployments_of(deployed, release)
     facts = _live_facts(deployed, release, has_talos_pools=any(pool.is_talos for pool in live.values()))
+    values = ChartValues(main.values, notes, is_live=True)
+    defaults = ChartDefaults(dig(main.chart_values, "nodeGroups", default={}), facts["kubernetesVersion"])
+    config = translate.cluster(values, release, site.management, defaults)
+    values.name_the_rest()
     cluster = config["cluster"] = tidy(deep_merge(config["cluster"], facts))
     pools = config["nodePools"] = {name: pool for name, pool in config["nodePools"].items() if name in live}
     pool_releases = {other.name: other for other in others}
     for name, deployment in live.items():
         if own := pool_releases.get(deployment.annotations.get(HELM_RELEASE, "")):
-            values = ChartValues(own.values, notes, f"{own.name}: ")
+            values = ChartValues(own.values, notes, f"{own.name}: ", is_live=True)
             pools[name] = translate.separate_pool(values, site.management, cluster["storageClass"])
             values.name_the_rest()
         elif name not in pools:

@@ -7,8 +7,7 @@ from talos_tenants.manifests.objects import CLUSTER, STACK, Object, ObjectMaker
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import listing, refuse
 from talos_tenants.trees import Tree
-from talos_tenants.views.imported import ImportedPoolView
-from talos_tenants.views.kamaji import KamajiControlPlaneView
+from talos_tenants.views.imported import ImportedControlPlaneView, ImportedPoolView
 from talos_tenants.views.objects import group_of_kind, plural
 from talos_tenants_cli.adoption import backup
 from talos_tenants_cli.adoption.release import deployments_of
@@ -50,9 +49,9 @@ def _changed_since(deployed: Deployed, cluster: str, then: dict[str, Tree]) -> l
         if body["kind"] == "MachineDeployment"
     }
     changed = [label for label in {*pools_now, *pools_then} if pools_now.get(label) != pools_then.get(label)]
-    plane_now = deployed.control_plane(cluster)
-    plane_then = KamajiControlPlaneView(then[f"KamajiControlPlane/{cluster}"])
-    if plane_now is None or plane_now.wanted_version != plane_then.wanted_version:
+    plane_now = ImportedControlPlaneView.of(deployed.get("KamajiControlPlane", cluster))
+    plane_then = ImportedControlPlaneView(then[f"KamajiControlPlane/{cluster}"])
+    if plane_now is None or plane_now.full_version != plane_then.full_version:
         changed.append("the control plane's version")
     record = recorded(deployed.get("Cluster", cluster))
     if record and (record.pki.stage or record.pki.ca > 1):

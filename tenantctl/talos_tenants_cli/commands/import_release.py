@@ -8,10 +8,11 @@ import click
 from talos_tenants.manifests.profiles import profile_of
 from talos_tenants.plan.fleet import Fleet, on_disk
 from talos_tenants.spec.problems import Refused, listing, printable, refuse
-from talos_tenants.spec.yaml_file import CONFIG_PREFIX, YamlFile
+from talos_tenants.spec.yaml_file import CONFIG_PREFIX
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.adoption import stack_file
 from talos_tenants_cli.adoption.handover import adoption
+from talos_tenants_cli.adoption.selection import select
 from talos_tenants_cli.adoption.undo import undo_steps
 from talos_tenants_cli.commands.new import SCHEMA_LINE
 from talos_tenants_cli.connection import connect
@@ -43,11 +44,10 @@ def _print_stack(fleet: Fleet, release: str, stack: str, values: Path | None) ->
     try:
         if values:
             source = on_disk(values)
-            document = YamlFile.parse(source.name, source.read()).data or {}
-            imported = stack_file.from_values(site, release, document)
+            imported = stack_file.from_file(site, select(source.name, source.read(), release, site.namespace))
         else:
             imported = stack_file.from_live(fleet, connect(fleet, stack), release)
-    except (AttributeError, KeyError, TypeError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise refuse(
             "these values do not have the shape of Cozystack's charts. Check them with `helm template`."
         ) from None
@@ -92,7 +92,11 @@ def _hand_over(folder: Folder, stack: str, *, back: bool, act: bool) -> None:
 @click.command("import")
 @click.option("--name", "release", metavar="RELEASE", help="The Helm release, like kubernetes-demo.")
 @click.option("--namespace", metavar="NS", help="Its namespace.")
-@click.option("--values", type=click.Path(dir_okay=False, path_type=Path), help="Read this, and no cluster.")
+@click.option(
+    "--values",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Read chart values or resources from this file, and no cluster.",
+)
 @click.option("--stack", help="The stack's name.  [default: from the release and the tenant's globs]")
 @click.option("--adopt", metavar="STACK", help="Release this stack's cluster from Helm and Flux.")
 @click.option("--undo", metavar="STACK", help="Give it back.")
