@@ -191,6 +191,10 @@ def test_a_stray_key_beside_the_real_one_is_only_named(files):
     assert "not carried over: nodeGroups.a.replicas" in notes
 
 
+def test_a_stray_cluster_key_does_not_turn_a_cluster_into_a_pool(files):
+    assert imported(files, {**VALUES, "cluster": "demo"})[0]["nodePools"] == {"a": BIG_POOL}
+
+
 def test_a_quoted_count_of_zero_is_no_nodes(files):
     config, _ = imported(files, {"nodeGroups": {"a": {"minReplicas": "0", "maxReplicas": "0"}}})
     assert config["nodePools"]["a"]["replicas"] == 0
@@ -210,6 +214,12 @@ def test_a_quoted_count_of_zero_is_no_nodes(files):
         (resource("Kubernetes", "demo", ["a"]), "spec: must be a map"),
         (resource("KubernetesNodes", "demo-big", BIG), "Set cluster"),
         (BIG, "Set cluster"),
+        ({"cluster": {"name": "demo"}}, "Set cluster"),
+        (resource("Kubernetes", "demo", BIG), "Move it into a pool under nodeGroups"),
+        (resource("KubernetesNodes", "demo-a", {"cluster": "demo", **VALUES}), "Write this one pool's"),
+        (dump_all([resource("kubernetes", "demo", VALUES), nodes("demo-big")]), "Write Kubernetes."),
+        (dump_all([nodes("demo-a"), {**nodes("demo-b"), "kind": "KubernetesNode"}]), "Write KubernetesNodes"),
+        ({"kind": "List", "items": [nodes(f"demo-p{n}") for n in range(1001)]}, "at most 1000 pools"),
         (helm_release("kubernetes-demo", "kubernetes", {}, "0.12.1"), "Upgrade"),
         (helm_release("kubernetes-demo", "kubernetes", {}, valuesFrom=[{"name": "mine"}]), "helm get values"),
         (helm_release("kubernetes-demo", "kubernetes", {}, postRenderers=[{"kustomize": {}}]), "Remove"),
@@ -253,6 +263,7 @@ WRAPPED = {
     "documents": "# Ours\n---\n" + dump_all([resource("Secret", "demo", {}), CLUSTER]) + "...\n---\n",
     "directive": "%YAML 1.1\n---\n" + dump(CLUSTER),
     "Windows": dump_all([{"kind": "Namespace"}, CLUSTER]).replace("\n", "\r\n").encode("utf-16"),
+    "old Mac": dump_all([{"kind": "Namespace"}, CLUSTER]).replace("\n", "\r"),
     "helm get values": "USER-SUPPLIED VALUES:\n" + dump(VALUES),
 }
 
@@ -297,6 +308,19 @@ def test_a_resource_of_another_namespace_is_imported_with_a_note(files):
     config, notes = imported(files, resource("Kubernetes", "demo", VALUES, namespace="tenant-other"))
     assert config["nodePools"] == {"a": BIG_POOL}
     assert "is in the namespace tenant-other" in notes
+
+
+def test_an_empty_file_gives_the_charts_defaults_and_says_so(files):
+    config, notes = imported(files, "")
+    assert list(config["nodePools"]) == ["md0"]
+    assert "the file is empty" in notes
+
+
+def test_an_instance_type_of_the_providers_own_is_kept_and_the_note_says_where_it_belongs(files):
+    values = {"nodeGroups": {"a": {"instanceType": "s1.large"}}}
+    assert "under the platform file's instanceTypes" in run(files, values).stderr
+    files.edit_platform({"instanceTypes": {"s1.large": {"cpu": 4, "memory": "8Gi"}}})
+    assert imported(files, values)[0]["nodePools"]["a"]["backend"]["instanceType"] == "s1.large"
 
 
 def test_no_note_makes_up_an_address(files):

@@ -4,12 +4,16 @@ import base64
 import gzip
 import json
 
+import pytest
+
 from talos_tenants.encoding import b64
 from talos_tenants.live.deployed import Deployed
 from talos_tenants.manifests.api_versions import KUBEADM_BOOTSTRAP
 from talos_tenants.manifests.objects import bare
 from talos_tenants_cli.adoption.handover import adoption
 from talos_tenants_cli.adoption.stack_file import from_live
+from talos_tenants_cli.adoption.steps import label_of
+from talos_tenants_cli.adoption.undo import _changed_since
 
 CLUSTER, STACK, NAMESPACE = "kubernetes-demo", "globex-demo", "tenant-globex"
 CAPI = "cluster.x-k8s.io/v1beta1"
@@ -80,6 +84,13 @@ def test_a_release_of_an_older_chart_is_pinned_whole_and_can_be_adopted(files):
     assert config["cluster"]["kubernetesVersion"] == "v1.30.1"
     steps = adoption(deployed, files.plan(config, stack=STACK))
     assert steps[0].description.endswith("for the way back")
+
+
+@pytest.mark.parametrize(("now", "changed"), [("v1.30.1", []), ("v1.30.2", ["the control plane's version"])])
+def test_a_version_that_only_gained_its_v_does_not_bar_the_way_back(files, now, changed):
+    then, deployed = old_release(files.fleet(), {}), old_release(files.fleet(), {})
+    deployed.get("KamajiControlPlane", CLUSTER)["spec"]["version"] = now
+    assert _changed_since(deployed, CLUSTER, {label_of(body): body for body in then.api.objects}) == changed
 
 
 def test_a_key_that_the_running_chart_ignores_is_named_and_not_refused(files):

@@ -1,5 +1,6 @@
 """Reads every YAML document of a file as Helm and kubectl do, within the limits of one stack file."""
 
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -15,8 +16,14 @@ MAX_DOCUMENTS = 10_000
 
 # YAML allows `---` at the start of a line only as this marker. Directives belong to the document below.
 _START = re.compile(r"^(?:%(?:YAML|TAG) .*\n){0,8}---(?=\s|\Z)", re.MULTILINE)
-_LINE_END = re.compile(r"\r\n|[\r\n\x85\u2028\u2029]")
+_LINE_END = re.compile(r"[\n\x85\u2028\u2029]")
 _DATE = re.compile(r"\d{4}-\d\d?-\d\d?([Tt ][-+\d:.Z ]+)?", re.ASCII)
+_DEPTH_CHANGES = {
+    yaml.FlowSequenceStartToken: 1,
+    yaml.FlowMappingStartToken: 1,
+    yaml.FlowSequenceEndToken: -1,
+    yaml.FlowMappingEndToken: -1,
+}
 _BOOLEANS = {
     spelling: meaning
     for meaning, words in (("true", ("y", "yes", "on")), ("false", ("n", "no", "off")))
@@ -40,19 +47,19 @@ def _moved_down(problems: Iterable[Problem], lines: int) -> list[Problem]:
 
 def _plain_values(text: str) -> Iterator[yaml.ScalarToken]:
     """Stops at whatever `YamlFile` refuses, which then says why."""
-    is_left_alone, depth = False, 0
+    is_left_alone, depth, count = False, 0, 0
     try:
         for token in yaml.scan(text, yaml.CSafeLoader):
-            depth += isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken)
-            depth -= isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken)
-            if depth > MAX_DEPTH:
-                return
+            kind = type(token)
+            depth += _DEPTH_CHANGES.get(kind, 0)
             if isinstance(token, yaml.ScalarToken) and token.plain and not is_left_alone:
+                count += 1
                 yield token
+            if depth > MAX_DEPTH or count > MAX_VALUES:
+                return
             # Keys are always text here, and a tag gives the type itself. An anchor may follow either.
-            is_left_alone = isinstance(token, yaml.KeyToken | yaml.TagToken) or (
-                is_left_alone and isinstance(token, yaml.AnchorToken)
-            )
+            if kind is not yaml.AnchorToken:
+                is_left_alone = kind in (yaml.KeyToken, yaml.TagToken)
     except yaml.YAMLError:
         return
 
@@ -79,7 +86,7 @@ def read_documents(name: str, content: bytes) -> list[Document]:
     if len(content) > MAX_BYTES:
         raise too_much(f"the file is larger than {MAX_BYTES >> 20} MiB")
     try:
-        text = content.decode(json.detect_encoding(content))
+        text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read().lstrip("\ufeff")
     except UnicodeDecodeError:
         raise Refused([Problem((), "the file is not UTF-8. Save it as UTF-8.", file=name)]) from None
     starts = [match.start() for match in _START.finditer(text)]

@@ -59,15 +59,17 @@ def _refuse_misplaced_groups(values: ChartValues) -> None:
     for key, value in values.left.items():
         if value and _closest(key, ["nodegroups", "nodepools"]):
             raise refuse(f"{_IGNORED} Write nodeGroups.", (key,))
+        if value and key in SIZE_KEYS:
+            raise refuse(f"{_IGNORED} Move it into a pool under nodeGroups.", (key,))
         if dig(value, "nodeGroups"):
             raise refuse(f"{_IGNORED} Move it to the top of the values.", (key, "nodeGroups"))
 
 
 def _count(values: ChartValues, path: _Keys, default: int) -> int:
-    count = str(values.take(*path, default=default))
-    if not re.fullmatch(r"\d{1,9}", count, re.ASCII):
+    match = re.fullmatch(r"(\d{1,9})(\.0+)?", str(values.take(*path, default=default)).strip(), re.ASCII)
+    if not match:
         raise refuse("must be a whole number, 0 or more.", path)
-    return int(count)
+    return int(match[1])
 
 
 def _single(values: ChartValues, *path: str) -> Any:
@@ -166,11 +168,15 @@ def pool(values: ChartValues, under: _Keys, inherited: Tree, cluster_storage: st
     return settings
 
 
+def refuse_too_many(pools: int) -> None:
+    if pools > MAX_POOLS:
+        raise refuse(f"a stack holds at most {MAX_POOLS} pools. Import them in parts.")
+
+
 def node_groups(values: ChartValues, defaults: ChartDefaults, cluster_storage: str | None) -> Tree:
     """Every pool of a cluster's own release, by name."""
     written = values.map_at("nodeGroups")
-    if len(written) > MAX_POOLS:
-        raise refuse(f"a stack holds at most {MAX_POOLS} pools. Import them in parts.", ("nodeGroups",))
+    refuse_too_many(len(written))
     if not written and not values.is_live:
         _refuse_misplaced_groups(values)
     if written:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from talos_tenants.spec.problems import Problem, Refused, refuse
@@ -13,7 +14,9 @@ from talos_tenants_cli.adoption.pools import SIZE_KEYS
 
 CLUSTER_PREFIX, NODES_PREFIX = "kubernetes-", "kubernetes-nodes-"
 
+_GROUPS = ("apps.cozystack.io", "")
 _PREFIXES_BY_KIND = {"Kubernetes": CLUSTER_PREFIX, "KubernetesNodes": NODES_PREFIX}
+_KINDS_BY_SPELLING = {kind.lower(): kind for kind in _PREFIXES_BY_KIND}
 # A chart's name or path, or the artifact that Cozystack builds from it.
 _CHART = re.compile(r"(?:.*/|cozystack-(?:.*-)?)?kubernetes(?P<nodes>-nodes)?")
 _CLUSTER_KEYS = {
@@ -51,8 +54,12 @@ class WrittenRelease:
         if self.obstacle:
             raise Refused(self.document.locate([self.obstacle]))
         try:
-            if self.is_pool and not self.values.get("cluster"):
+            parent = self.values.get("cluster")
+            if self.is_pool and (not parent or isinstance(parent, dict | list)):
                 raise refuse("these are one pool's values, with no cluster. Set cluster to its name.")
+            if self.is_pool and self.values.get("nodeGroups"):
+                message = "only a cluster has them. Write this one pool's settings beside `cluster`."
+                raise refuse(message, ("nodeGroups",))
             yield
         except Refused as refused:
             raise Refused(self.document.locate(refused.problems, self.values_path)) from None
@@ -66,11 +73,20 @@ def _not_a_map(values: Any, path: TreePath) -> Problem | None:
     return None if isinstance(values, dict) else Problem(path, "must be a map of the chart's values.")
 
 
-def _application(document: Document, body: Tree, path: TreePath, kind: str, unnamed: str) -> WrittenRelease:
+def _application(
+    document: Document, body: Tree, path: TreePath, written_kind: str, unnamed: str
+) -> WrittenRelease | None:
+    # A misspelt kind is not passed over as another's, or the stack would lack its nodes.
+    close = get_close_matches(written_kind[:40].lower(), _KINDS_BY_SPELLING, n=1, cutoff=0.85)
+    kind = _KINDS_BY_SPELLING[close[0]] if close else None
+    if not kind or (written_kind != kind and _text(body, "apiVersion").partition("/")[0] not in _GROUPS):
+        return None
     values, name = dig(body, "spec", default={}), _text(body, "metadata", "name")
     obstacle = _not_a_map(values, (*path, "spec"))
     if stray := next((key for key in body if key == "nodeGroups" or key in SIZE_KEYS), None):
         obstacle = Problem((*path, stray), "Cozystack does not read it here. Indent it under spec.")
+    if written_kind != kind:
+        obstacle = Problem((*path, "kind"), f"Cozystack has no such kind. Write {kind}.")
     return WrittenRelease(
         _PREFIXES_BY_KIND[kind] + name if name else unnamed,
         kind == "KubernetesNodes",
@@ -117,7 +133,7 @@ def _helm_release(document: Document, body: Tree, path: TreePath, unnamed: str) 
 
 
 def _bare_values(document: Document, values: Tree, name: str) -> WrittenRelease | None:
-    if "cluster" in values or ("nodeGroups" not in values and values.keys() & SIZE_KEYS):
+    if "nodeGroups" not in values and values.keys() & {"cluster", *SIZE_KEYS}:
         return WrittenRelease(name, True, values, document)
     is_the_charts = not values or values.keys() & _CLUSTER_KEYS
     return WrittenRelease(name, False, values, document) if is_the_charts else None
@@ -137,11 +153,11 @@ def releases_in(
             yield from releases_in(
                 document, body.get("items"), unnamed, (*path, "items"), kind.removesuffix("List")
             )
-        elif kind in _PREFIXES_BY_KIND:
-            found = _application(document, body, path, kind, unnamed)
         elif kind == "HelmRelease":
             found = _helm_release(document, body, path, unnamed)
-        elif not kind and not path:
+        elif kind:
+            found = _application(document, body, path, kind, unnamed)
+        elif not path:
             found = _bare_values(document, body, unnamed)
     if found:
         yield found

@@ -16,9 +16,7 @@ class Selection:
     notes: list[str]
 
 
-def _all_releases(file: str, content: bytes, name: str) -> list[WrittenRelease]:
-    # An empty values file asks for the chart's defaults.
-    documents = read_documents(file, content) or [Document(YamlFile.parse(file, b"{}"), 0)]
+def _all_releases(file: str, documents: list[Document], name: str) -> list[WrittenRelease]:
     found = [release for each in documents for release in releases_in(each, each.file.data, name)]
     if not found:
         message = (
@@ -54,7 +52,11 @@ def _once_each(releases: list[WrittenRelease]) -> list[WrittenRelease]:
 
 
 def select(file: str, content: bytes, name: str, namespace: str) -> Selection:
-    found = _all_releases(file, content, name)
+    documents = read_documents(file, content)
+    if not documents:
+        defaults = WrittenRelease(name, False, {}, Document(YamlFile.parse(file, b"{}"), 0))
+        return Selection(defaults, [], ["the file is empty, so these are the chart's defaults"])
+    found = _all_releases(file, documents, name)
     here = [each for each in found if each.namespace in (None, namespace)]
     is_named_here = any(
         {name, CLUSTER_PREFIX + name, NODES_PREFIX + name} & {each.name, each.cluster} for each in here

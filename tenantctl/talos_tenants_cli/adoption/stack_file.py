@@ -16,6 +16,7 @@ from talos_tenants.views.imported import ImportedAddonView, ImportedClusterView,
 from talos_tenants_cli.adoption import values as translate
 from talos_tenants_cli.adoption.chart_history import ChartDefaults, defaults_of
 from talos_tenants_cli.adoption.chart_values import ChartValues, Kept, tidy
+from talos_tenants_cli.adoption.pools import refuse_too_many
 from talos_tenants_cli.adoption.release import deployments_of, releases_of
 from talos_tenants_cli.adoption.resources import NODES_PREFIX
 from talos_tenants_cli.adoption.selection import Selection
@@ -39,6 +40,7 @@ def from_file(site: Site, selection: Selection) -> Imported:
         values.name_the_rest()
     else:
         config = {"clusterRef": {"name": selection.pools[0].cluster}, "nodePools": {}}
+    refuse_too_many(len(config["nodePools"]) + len(selection.pools))
     is_alone = not selection.cluster and len(selection.pools) == 1
     for release in selection.pools:
         with release.translating():
@@ -139,7 +141,11 @@ def objections(fleet: Fleet, stack: str, config: Tree) -> list[str]:
     try:
         plan = fleet.plan(stack, StackConfig(config))
     except Refused as refused:
-        return [f"to mend: {problem.summary}" for problem in refused.problems]
+        notes = [f"to mend: {problem.summary}" for problem in refused.problems]
+        if any(problem.path[-1:] == ("instanceType",) for problem in refused.problems):
+            # The nearest known name has another size.
+            notes.append("give the size of a type of your own under the platform file's instanceTypes")
+        return notes
     problems = [*checker.judge_plan(plan), *checker.judge_among_others(stack)]
     lacking = [
         f"the platform file lacks a grant ({problem.rule}): {problem.message}"
