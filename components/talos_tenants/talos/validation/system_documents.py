@@ -1,5 +1,6 @@
 """The document kinds for registries, logs, extensions and the rest of the system."""
 
+import re
 from collections.abc import Iterator
 
 from talos_tenants.talos.validation.cel import CONDITION, SCORE
@@ -10,6 +11,7 @@ from talos_tenants.talos.validation.shapes import (
     ListOf,
     MapOf,
     Required,
+    Scalar,
     Shape,
     Since,
     at_least_one,
@@ -24,9 +26,15 @@ from talos_tenants.talos.validation.values import (
     TEXTS,
     is_on,
     matching,
+    text,
     url,
 )
 from talos_tenants.trees import Tree
+
+
+def _pem(what: str, label: str) -> Scalar:
+    block = re.compile(rf"-----BEGIN {label}-----[A-Za-z0-9+/=\s]{{40,}}-----END ")
+    return text(f"{what} in PEM, and not in base64", block.search)
 
 
 def _has_one_verdict(rule: Tree) -> Iterator[Fault]:
@@ -36,8 +44,8 @@ def _has_one_verdict(rule: Tree) -> Iterator[Fault]:
 
 
 _NAME: Fields = {"name": Required(TEXT)}
-_CERTIFICATE = matching("a certificate in PEM, not in base64", r".*-----BEGIN CERTIFICATE-----.*")
-_PRIVATE_KEY = matching("a private key in PEM, not in base64", r".*-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----.*")
+_CERTIFICATE = _pem("a certificate", "CERTIFICATE")
+_PRIVATE_KEY = _pem("a private key", "[A-Z0-9 ]{0,20}PRIVATE KEY")
 _KEYLESS = Checked(
     {"issuer": Required(TEXT), "subject": TEXT, "subjectRegex": TEXT}, at_least_one("subject", "subjectRegex")
 )
