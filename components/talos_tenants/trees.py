@@ -1,6 +1,7 @@
 """Small operations on JSON-like data."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 Tree = dict[str, Any]
@@ -48,9 +49,28 @@ def walk(tree: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
             waiting += [((*path, index), node[index]) for index in reversed(range(len(node)))]
 
 
+def _has_the_same_types(one: Any, other: Any) -> bool:
+    """Of two values that are equal."""
+    if one is other or isinstance(one, str):
+        return True
+    if isinstance(one, dict):
+        return all(_has_the_same_types(value, other[key]) for key, value in one.items())
+    if isinstance(one, list | tuple):
+        return all(map(_has_the_same_types, one, other))
+    if is_dataclass(one):
+        names = (field.name for field in fields(one) if field.compare)
+        return all(_has_the_same_types(getattr(one, name), getattr(other, name)) for name in names)
+    return type(one) is type(other)
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """As `==`, except that 1, 1.0 and true differ, as they do in a hash and to whoever reads them."""
+    return bool(one == other) and _has_the_same_types(one, other)
+
+
 def differences(old: Any, new: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any, Any]]:
     """The deepest places where two trees differ, with the value on each side."""
-    if old == new:
+    if is_same(old, new):
         return
     if isinstance(old, dict | None) and isinstance(new, dict | None) and (old or new):
         for key in sorted({*(old or ()), *(new or ())}):

@@ -16,6 +16,7 @@ from talos_tenants.spec.references import missing_secrets
 from talos_tenants.trees import Tree, TreePath
 from talos_tenants_policy.claims import claims_of
 from talos_tenants_policy.ledger import Ledger
+from talos_tenants_policy.risk_kinds import RiskKind
 from talos_tenants_policy.rule import Rule, RuleContext, Violation
 from talos_tenants_policy.rules import RULES
 
@@ -28,7 +29,7 @@ class Checker:
     def __init__(self, fleet: Fleet, day: date | None = None, base: Fleet | None = None) -> None:
         self.fleet, self.day, self.ledger = fleet, day or today(), Ledger(fleet)
         self.copies = Copies(fleet, base)
-        policy, names = fleet.platform.policy, [rule.name for rule in RULES]
+        policy, names = fleet.platform.policy, [*(rule.name for rule in RULES), *RiskKind]
         named: dict[TreePath, str] = {("policy", "levels", name): name for name in policy.levels}
         named |= {("policy", "exemptions", n, "rule"): item.rule for n, item in enumerate(policy.exemptions)}
         unknown = [
@@ -101,10 +102,8 @@ class Checker:
                 message = f"{claim.thing} is also in {listing(rivals)}. {claim.way_out}"
                 yield Problem(claim.path, message, Code.NOT_THE_OWNER)
         for own in claims.ranges:
-            for other in self.fleet.stacks_of(context.tenant):
-                if other == stack or (theirs := self.ledger.of(other)) is None:
-                    continue
-                for clash in filter(own.clashes_with, theirs.ranges):
+            for other, clash in self.ledger.ranges_in(context.tenant, own.cluster):
+                if other != stack and own.clashes_with(clash):
                     message = (
                         f"{own.cidr} overlaps {clash.cidr} of the site {clash.site} in {other}. Move one."
                     )

@@ -10,7 +10,7 @@ from talos_tenants.plan.usage import Shares, Usage, salvaged_shares, total
 from talos_tenants.spec.platform import TenantGrants
 from talos_tenants.spec.problems import Refused
 from talos_tenants.trees import Tree, TreePath, dig, walk
-from talos_tenants_policy.claims import Claims, claims_of, is_granted
+from talos_tenants_policy.claims import Claims, SiteRange, claims_of, is_granted
 from talos_tenants_policy.shared_names import SharedName, may_share_a_start
 
 
@@ -39,10 +39,13 @@ class Ledger:
         self._under_wildcard: dict[str, list[str]] = {}
         self._shared_names: dict[str, list[str]] = {}
         self._exclusive: dict[tuple[str, str], list[str]] = {}
+        self._ranges: dict[tuple[str, str], list[tuple[str, SiteRange]]] = {}
         self._read_tenant = cache(self._read_stacks_of)
         self._read_having = cache(self._read_stacks_having)
         self._read_lookalikes = cache(self._read_lookalikes_of)
         self._declared = cache(self._declared_by)
+        self._texts = cache(self._texts_of)
+        self.with_errors = cache(self._with_errors)
         self.extra: dict[str, Usage] = {}
         """By tenant: what runs although no stack file declares it."""
 
@@ -64,6 +67,8 @@ class Ledger:
                     self._under_wildcard.setdefault(wildcard, []).append(stack)
         for claim in claims.exclusive:
             self._exclusive.setdefault((tenant, claim.thing), []).append(stack)
+        for site_range in claims.ranges:
+            self._ranges.setdefault((tenant, site_range.cluster), []).append((stack, site_range))
         for name in claims.shared_names:
             self._shared_names.setdefault(name.thing, []).append(stack)
 
@@ -122,12 +127,17 @@ class Ledger:
     def total(self, tenant: str) -> Usage:
         return self._declared(tenant) + self.extra.get(tenant, Counter())
 
-    def with_errors(self, tenant: str) -> list[str]:
+    def _with_errors(self, tenant: str) -> list[str]:
         return [stack for stack in self.fleet.stacks_of(tenant) if self.of(stack) is None]
 
     def rivals(self, tenant: str, stack: str, thing: str) -> list[str]:
         self._read_tenant(tenant)
         return [other for other in self._exclusive.get((tenant, thing), ()) if other != stack]
+
+    def ranges_in(self, tenant: str, cluster: str) -> list[tuple[str, SiteRange]]:
+        """Each with its stack."""
+        self._read_tenant(tenant)
+        return self._ranges.get((tenant, cluster), [])
 
     def strangers_with(self, tenant: str, name: SharedName) -> set[str]:
         if name.written_under:
@@ -153,11 +163,10 @@ class Ledger:
         signs = [":"] if ":" in endpoint else [endpoint.removeprefix("*"), *_wildcards_over(endpoint)]
         for tenant, grants in self.fleet.platform.tenants.items():
             for stack in self.fleet.stacks_of(tenant) if _may_overlap(grants, endpoint) else ():
-                if stack not in self._claims and self._mentions(stack, signs):
+                if stack not in self._claims and any(sign in self._texts(stack) for sign in signs):
                     yield stack
 
-    def _mentions(self, stack: str, signs: list[str]) -> bool:
-        texts = (
-            value.lower() for _, value in walk(self._settings(stack).get("cluster")) if isinstance(value, str)
-        )
-        return any(sign in text for text in texts for sign in signs)
+    def _texts_of(self, stack: str) -> str:
+        """Kept, so that each new endpoint does not have every other stack's file parsed again."""
+        values = walk(self._settings(stack).get("cluster"))
+        return "\n".join(value.lower() for _, value in values if isinstance(value, str))

@@ -73,7 +73,7 @@ def test_lost_capacity_is_called_out_and_external_pools_do_not_roll(files):
     text = markdown(files)
     for words in (
         "is deleted, with its 2 nodes",
-        "from 0 to 3 nodes to 0 to 1",
+        "shrinks from between 0 and 3 nodes to between 0 and 1",
         "new machines only",
         "applied again",
     ):

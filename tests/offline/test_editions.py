@@ -171,7 +171,7 @@ def test_only_an_older_edition_is_flagged_and_diff_shows_the_raise(files):
     files.write("acme-a", SMALL)
     assert advice(files, "edition-current") == []
     change = files.diff()["acme-a"]
-    assert "edition" in change["reasons"]
+    assert "edition: 1 → 2" in change["reasons"]
     assert "interrupt traffic between nodes" in change["warnings"][0]["message"]
 
 

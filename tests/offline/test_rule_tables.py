@@ -38,10 +38,10 @@ def ingress(host):
 
 
 def over_quota(total, of, allowed, excess, share=None, setting="nodePools"):
+    counting = "" if of == "clusters" else " Pools count at their maximum plus surge."
     return [
-        f"{setting}: acme would use {total} of {of}, {share or total} in this stack, and is allowed "
-        f"{allowed}. "
-        f"Pools count at their maximum plus surge. Free {excess}."
+        f"{setting}: acme would use {total} of {of}, which is {excess} over its quota of {allowed}. "
+        f"This stack takes {share or total}.{counting} Use less, or ask the platform for more."
     ]
 
 
@@ -291,7 +291,7 @@ RULES = {
         "a millicore too many is refused": (
             {f"{ACME}.quota.cpu": "9999m"},
             {},
-            over_quota(10, "cpu", "9999m", "1m"),
+            over_quota(10, "cpu", 9.999, 0.001),
         ),
         "each control plane replica counts": (
             {f"{ACME}.quota.cpu": 10},

@@ -1,21 +1,24 @@
-"""All that a node is made from. A pool's nodes are replaced exactly when this changes."""
+"""All that a node is made from. A Cluster API pool's templates are named by it."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from talos_tenants.backends.pool import Configs, Pool
-from talos_tenants.trees import Tree
+from talos_tenants.trees import Tree, is_same
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NodeInputs:
-    """Template names, the fingerprints of pins and `diff` are all computed from this one value."""
+    """Template names, the fingerprints of pins and the reasons of a roll all come from this one value."""
 
     kubernetes_version: str
     talos_version: str
     machine: Tree
     """The backend's `Machines.spec`."""
     configs: Configs
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, NodeInputs) and is_same(vars(self), vars(other))
 
     @classmethod
     def of(cls, pool: Pool[Any], machine: Tree, configs: Configs) -> "NodeInputs":

@@ -1,1 +1,1 @@
-"""Whose a ciphertext is, as far as the files and their git history tell. It needs no secret."""
+"""What the files and their git history tell: whose a ciphertext is, and what a fleet was before."""

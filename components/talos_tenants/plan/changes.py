@@ -159,6 +159,19 @@ def abandoned_pool(old: PoolRecord) -> Problem:
     return _illegal(("nodePools",), message)
 
 
+def left_with_its_stack(path: TreePath, thing: str, holder: str) -> Problem:
+    message = (
+        f"{thing} stays with {holder}, since deleting or renaming a file moves nothing. Keep the file's "
+        f"name. To start afresh, run `pulumi destroy` on {holder}, and merge the deletion of its file first."
+    )
+    return Problem(path, message, Code.NOT_THE_OWNER)
+
+
+def other_kind_of_stack() -> Problem:
+    message = "a stack cannot turn from a tenant's into the platform's, or back. Start a new stack."
+    return _illegal(("managementCluster",), message)
+
+
 def other_cluster(old: str, new: str) -> Problem:
     return _illegal(("clusterRef",), f"a stack's pools cannot move from {old} to {new}. Start a new stack.")
 

@@ -2,11 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from decimal import ROUND_UP, Decimal
 from functools import partial
 
-from talos_tenants.spec.units import format_amount
+from talos_tenants.spec.units import format_amount, quantity
 from talos_tenants_policy.ledger import Ledger
 from talos_tenants_policy.rule import Rule, RuleContext, Violation
+
+_SIZES = ("memory", "disk", "volumes")
+
+
+def _in_unit_of(key: str, limit: int, amount: int) -> str:
+    """So that the figures can be compared at a glance. Rounded up, so that no excess shows as 0."""
+    if key == "cpu":
+        return f"{Decimal(amount) / 1000:f}"
+    if key not in _SIZES:
+        return str(amount)
+    unit = format_amount(key, limit).lstrip("0123456789") or "Gi"
+    hundredths = (amount * 100 / quantity(f"1{unit}")).to_integral_value(ROUND_UP)
+    return f"{hundredths / 100:f}{unit}"
 
 
 def on_fleet(context: RuleContext, ledger: Ledger) -> Iterator[Violation]:
@@ -15,13 +29,14 @@ def on_fleet(context: RuleContext, ledger: Ledger) -> Iterator[Violation]:
     own = ledger.of(context.site.stack)
     for key, limit in limits.items():
         if total[key] > limit:
-            show = partial(format_amount, key)
+            show = partial(_in_unit_of, key, limit)
             share = own.usage[key] if own else 0
+            counting = "" if key == "clusters" else " Pools count at their maximum plus surge."
             yield (
                 ("cluster",) if key == "clusters" else ("nodePools",),
-                f"{context.tenant} would use {show(total[key])} of {key}, {show(share)} in this "
-                "stack, and is allowed "
-                f"{show(limit)}. Pools count at their maximum plus surge. Free {show(total[key] - limit)}.",
+                f"{context.tenant} would use {show(total[key])} of {key}, which is "
+                f"{show(total[key] - limit)} over its quota of {show(limit)}. This stack takes "
+                f"{show(share)}.{counting} Use less, or ask the platform for more.",
             )
 
 

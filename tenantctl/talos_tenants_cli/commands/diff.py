@@ -10,10 +10,12 @@ from talos_tenants.trees import Tree
 from talos_tenants_cli import reports
 from talos_tenants_cli.options import Folder, format_option, require, with_folder
 from talos_tenants_cli.review.base import open_base
-from talos_tenants_cli.review.compare import Comparison, FleetChange, StackChange
+from talos_tenants_cli.review.compare import Comparison
+from talos_tenants_cli.review.gate import judge_for_merging
 from talos_tenants_cli.review.markdown import comment, refusal
-from talos_tenants_cli.review.pools import span
-from talos_tenants_cli.review.summary import verdict
+from talos_tenants_cli.review.outcome import FleetChange, StackChange
+from talos_tenants_cli.review.summary import other_problems, verdict
+from talos_tenants_cli.review.values import span
 
 base_option = click.option(
     "--base", required=True, metavar="REF_OR_DIR", help="What is deployed: a git ref or a folder."
@@ -26,12 +28,13 @@ base_option = click.option(
 @format_option("text", "markdown", "json")
 @with_folder
 def command(folder: Folder, base: str, wanted: tuple[str, ...], form: str) -> None:
-    """Show which nodes a change replaces, and refuse an illegal one. It needs no credentials."""
+    """Show what a change replaces and risks, and refuse an illegal one. It needs no credentials."""
     try:
         fleet, names = folder.open(wanted)
-        comparison = Comparison(open_base(base, folder), fleet)
+        comparison = Comparison(open_base(base, folder, fleet), fleet)
         require([*fleet.sources, *comparison.base.sources], names)
         review = comparison.review(names)
+        judge_for_merging(comparison, review)
     except Refused as refused:
         # So that a comment which is kept up to date never goes on saying "allowed".
         if form == "markdown":
@@ -48,7 +51,7 @@ def command(folder: Folder, base: str, wanted: tuple[str, ...], form: str) -> No
         click.echo(comment(review), nl=False)
     else:
         click.echo("\n".join(map(printable, _as_text(review))))
-        for problem in dict.fromkeys(problem for stack in review.stacks for problem in stack.problems):
+        for problem in dict.fromkeys(problem for stack in review.stacks for problem in other_problems(stack)):
             click.echo(problem, err=True)
     raise SystemExit(1 if review.is_refused else 0)
 
@@ -70,6 +73,7 @@ def _as_json(stack: StackChange) -> Tree:
         "action": stack.action,
         "reasons": stack.reasons,
         "pools": pools,
+        "risks": [{"kind": risk.kind, "message": risk.message} for risk in stack.risks],
         "problems": [*map(reports.as_json, stack.refusals)],
         "warnings": [reports.as_json(problem) for problem in stack.problems if problem.level == "advisory"],
     }
@@ -78,6 +82,8 @@ def _as_json(stack: StackChange) -> Tree:
 def _as_text(review: FleetChange) -> Iterator[str]:
     yield verdict(review)
     yield from (f"Widened: {line}" for line in review.widened)
+    for stack in review.stacks:
+        yield from (f"Risk of {risk.kind} in {stack.name}: {risk.message}" for risk in stack.risks)
     for stack in review.stacks:
         if stack.action != "none":
             yield ""

@@ -15,7 +15,8 @@ from talos_tenants.yaml_text import dump_all
 from talos_tenants_cli.commands.diff import base_option
 from talos_tenants_cli.options import Folder, format_option, with_folder
 from talos_tenants_cli.review.base import git, open_base
-from talos_tenants_cli.review.compare import Comparison, StackChange
+from talos_tenants_cli.review.compare import Comparison
+from talos_tenants_cli.review.outcome import StackChange
 from talos_tenants_cli.review.waves import is_canary, waves_of
 
 MOST_JOBS = 250
@@ -33,7 +34,7 @@ MOST_JOBS = 250
 def command(folder: Folder, base: str, form: str, repo: str | None, organization: str) -> None:
     """Print the stacks to apply, in waves: canaries before the rest, and parents before their pools."""
     fleet = folder.open()[0]
-    review = Comparison(open_base(base, folder), fleet).review()
+    review = Comparison(open_base(base, folder, fleet), fleet).review()
     if review.is_refused:
         raise Refused(problem for stack in review.stacks for problem in stack.refusals)
     waves = waves_of(fleet.platform, review.stacks)

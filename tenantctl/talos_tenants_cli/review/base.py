@@ -1,13 +1,32 @@
 """Reads the fleet as it was: from a git ref, or from another folder."""
 
 import os
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+from talos_tenants.origins.fleet_history import FleetHistory
 from talos_tenants.origins.repository import Repository
-from talos_tenants.plan.fleet import Fleet, Source, by_stack, on_disk, platform_path, stack_name
-from talos_tenants.spec.problems import refuse
+from talos_tenants.plan.fleet import Fleet, Source, by_stack, on_disk, platform_path
+from talos_tenants.spec.platform import PlatformFile
+from talos_tenants.spec.problems import Refused, refuse
+from talos_tenants.spec.validation import validate
+from talos_tenants.spec.yaml_file import YamlFile
+from talos_tenants.trees import dig
+from talos_tenants.yaml_text import dump
 from talos_tenants_cli.options import Folder
+
+
+@dataclass(frozen=True)
+class Base:
+    fleet: Fleet
+    history: FleetHistory
+    commit: str
+    """Where to look back from. A folder has no history of its own, so it is looked for in that of HEAD."""
+    is_empty: bool = False
+    """Whether the base has no fleet yet."""
+    has_broken_platform: bool = False
+    """Then `fleet` has what is valid of that file, or else the change's own."""
 
 
 def git(folder: Path, *arguments: str) -> str:
@@ -16,43 +35,46 @@ def git(folder: Path, *arguments: str) -> str:
     return os.fsdecode((repository and repository.ask(*arguments)) or b"").strip()
 
 
-def _files_at(commit: str, folder: Path, wanted: str | None = None) -> list[Source]:
-    """One folder's stack files, or the file `wanted`, in two git calls however many there are."""
-    if (repository := Repository.around(folder)) is None:
-        return []
-    blobs, listed = {}, repository.ask("ls-tree", "-z", commit, f"{repository.relative(folder)}/")
-    for entry in filter(None, os.fsdecode(listed or b"").split("\0")):
-        details, _, path = entry.partition("\t")
-        _, kind, blob = details.split()
-        name = path.rpartition("/")[2]
-        is_wanted = name == wanted if wanted else stack_name(name) is not None
-        if kind == "blob" and is_wanted:
-            blobs[name] = blob
-    contents = repository.contents(blobs.values())
-    return [
-        Source(str(folder / name), partial(bytes, content))
-        for name, content in zip(blobs, contents, strict=True)
-    ]
+def _valid_part(platform: Source) -> Source:
+    data = YamlFile.parse(platform.name, platform.read()).data
+    for problem in validate(PlatformFile, data)[1]:
+        if problem.path and isinstance(parent := dig(data, *problem.path[:-1]), dict):
+            parent.pop(problem.path[-1], None)
+    return Source(platform.name, dump(data, sort_keys=False).encode)
 
 
-def open_base(base: str, current: Folder) -> Fleet | None:
-    """None when the base has no fleet yet."""
-    if Path(base).is_dir():
-        nested = Path(base) / current.stacks.resolve().name
-        stacks = nested if nested.is_dir() else Path(base)
-        own = next(
-            (path for path in (stacks / current.platform.name, platform_path(stacks)) if path.exists()), None
-        )
-        return Fleet.open(stacks, own or current.platform)
+def _in_folder(base: Path, current: Folder) -> tuple[Source, dict[str, Source]]:
+    nested = base / current.stacks.resolve().name
+    stacks = nested if nested.is_dir() else base
+    candidates = (stacks / current.platform.name, platform_path(stacks))
+    platform = next((path for path in candidates if path.exists()), current.platform)
+    return on_disk(platform), by_stack(map(on_disk, stacks.glob("Pulumi.*")))
+
+
+def _commit_of(base: str, current: Folder) -> str:
     found = git(current.stacks, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}")
     if not found:
         raise refuse(
             f"--base {base} is no folder, and no commit of the repository that holds {current.stacks}. "
             "Fetch it first."
         )
-    commit, home = found, current.platform.parent
-    stacks_then = by_stack(_files_at(commit, current.stacks))
-    for name in dict.fromkeys((current.platform.name, "platform.yaml", "platform.yml")):
-        for platform in _files_at(commit, home, name):
-            return Fleet(Source(f"{base}:{platform.name}", platform.read), stacks_then)
-    return Fleet(on_disk(current.platform), stacks_then) if stacks_then else None
+    return found
+
+
+def open_base(base: str, current: Folder, fleet: Fleet) -> Base:
+    history = FleetHistory(current.stacks, current.platform)
+    own_platform = Source(fleet.platform_file.name, lambda: fleet.platform_file.content)
+    if Path(base).is_dir():
+        commit = "HEAD"
+        platform, stacks = _in_folder(Path(base), current)
+    else:
+        commit = _commit_of(base, current)
+        then, stacks = history.platform_at(commit), history.stacks_at(commit)
+        if not (then or stacks):
+            return Base(Fleet(own_platform, {}), history, commit, is_empty=True)
+        platform = Source(f"{base}:{then.name}", then.read) if then else own_platform
+    with suppress(Refused):
+        return Base(Fleet(platform, stacks), history, commit)
+    with suppress(Refused):
+        return Base(Fleet(_valid_part(platform), stacks), history, commit, has_broken_platform=True)
+    return Base(Fleet(own_platform, stacks), history, commit, has_broken_platform=True)

@@ -9,6 +9,7 @@ from talos_tenants.spec.site import site_of
 from talos_tenants.spec.units import format_amount
 from talos_tenants.trees import dotted, walk
 from talos_tenants_cli.review.abilities import gained, new_abilities
+from talos_tenants_policy.risk_kinds import RISK_LEVEL, RiskKind
 from talos_tenants_policy.rule import RuleContext
 from talos_tenants_policy.rules import RULES
 
@@ -51,8 +52,9 @@ def _exemptions(old: PolicySettings, new: PolicySettings) -> Iterator[tuple[str,
 
 
 def _for_everyone(old: PlatformFile, new: PlatformFile) -> Iterator[str]:
+    defaults = {rule.name: rule.level for rule in RULES} | {kind.value: RISK_LEVEL for kind in RiskKind}
     before, after = (
-        {rule.name: side.policy.levels.get(rule.name, rule.level) for rule in RULES} for side in (old, new)
+        {name: side.policy.levels.get(name, level) for name, level in defaults.items()} for side in (old, new)
     )
     for name, level in after.items():
         if _STRICTNESS[level] < _STRICTNESS[before[name]]:

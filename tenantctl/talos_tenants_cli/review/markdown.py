@@ -1,18 +1,31 @@
 """The pull-request comment."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from talos_tenants.spec.problems import Problem, printable
 from talos_tenants_cli.options import counted
-from talos_tenants_cli.review.compare import FleetChange
-from talos_tenants_cli.review.pools import PoolChange
-from talos_tenants_cli.review.summary import losses, nodes_of, verdict
+from talos_tenants_cli.review.outcome import FleetChange, PoolChange
+from talos_tenants_cli.review.summary import losses, nodes_of, other_problems, verdict
 
 MARKER = "<!-- talos-tenants diff -->"
 LIMIT = 60_000
 """Bytes. GitHub takes 65,536 characters."""
 _ORDER = ("delete", "roll", "create", "update")
+_REASONS_IN_A_ROW, _LONGEST_IN_A_ROW, _REASONS_IN_DETAILS = 4, 120, 60
+
+
+@dataclass(frozen=True)
+class _Row:
+    """Each of its stacks has each of its pools, and the same change to them."""
+
+    stacks: list[str]
+    pools: list[PoolChange]
+    """Those of all its stacks. Empty for a change outside the pools."""
+    part: str
+    action: str
+    reasons: list[str]
 
 
 def _fence(text: str, shortest: int) -> str:
@@ -56,7 +69,10 @@ def _problems(review: FleetChange, level: str) -> Iterable[tuple[str, str]]:
     def text(problem: Problem) -> str:
         return f"{problem.summary} [{problem.rule}]"
 
-    return ((stack.name, text(p)) for stack in review.stacks for p in stack.problems if p.level == level)
+    for stack in review.stacks:
+        # A risk that only warns has a section of its own.
+        problems = stack.refusals if level == "mandatory" else other_problems(stack)
+        yield from ((stack.name, text(problem)) for problem in problems if problem.level == level)
 
 
 def _row(*cells: str) -> str:
@@ -64,15 +80,61 @@ def _row(*cells: str) -> str:
     return "| " + " | ".join(cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in cells) + " |"
 
 
-def _details(members: list[tuple[str, PoolChange]]) -> str:
-    pool, names = members[0][1], [f"{stack}/{pool.name}" for stack, pool in members]
-    lines = [printable(line)[:300] for line in pool.config_diff.splitlines()]
+def _pool_rows(review: FleetChange) -> list[_Row]:
+    alike: dict[tuple[str, tuple[str, ...], str], dict[str, list[PoolChange]]] = {}
+    for stack in review.stacks:
+        for pool in stack.pools:
+            if pool.action != "none":
+                key = (pool.action, tuple(pool.reasons), pool.config_diff)
+                alike.setdefault(key, {}).setdefault(stack.name, []).append(pool)
+    rows = []
+    for (action, reasons, _), by_stack in alike.items():
+        by_names: dict[tuple[str, ...], list[str]] = {}
+        for name, pools in by_stack.items():
+            by_names.setdefault(tuple(pool.name for pool in pools), []).append(name)
+        for names, stacks in by_names.items():
+            pools = [pool for name in stacks for pool in by_stack[name]]
+            rows.append(_Row(stacks, pools, _some(names), action, list(reasons)))
+    return sorted(rows, key=lambda row: (_ORDER.index(row.action), -len(row.pools)))
+
+
+def _stack_rows(review: FleetChange) -> Iterator[_Row]:
+    alike: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
+    for stack in review.stacks:
+        is_of_a_cluster = not stack.parent and stack.action != "delete"
+        part = "(platform)" if stack.is_platform else "(cluster)" if is_of_a_cluster else "(stack)"
+        if stack.reasons:
+            alike.setdefault((part, stack.action, tuple(stack.reasons)), []).append(stack.name)
+    for (part, action, reasons), stacks in alike.items():
+        yield _Row(stacks, [], part, action, list(reasons))
+
+
+def _table_line(row: _Row) -> str:
+    action = f"**{row.action}**" if row.action in ("delete", "roll") else row.action
+    nodes = nodes_of(row.pools) if row.pools and row.action != "update" else ""
+    why = [code(reason, _LONGEST_IN_A_ROW) for reason in row.reasons[:_REASONS_IN_A_ROW]]
+    if more := len(row.reasons) - len(why):
+        why.append(f"and {more:,} more")
+    return _row(_some(row.stacks), row.part, action, nodes, "<br>".join(why))
+
+
+def _has_details(row: _Row) -> bool:
+    is_cut = len(row.reasons) > _REASONS_IN_A_ROW or any(len(r) > _LONGEST_IN_A_ROW for r in row.reasons)
+    return is_cut or any(pool.config_diff for pool in row.pools)
+
+
+def _details(row: _Row) -> str:
+    pools = dict.fromkeys(pool.name for pool in row.pools)
+    names = [f"{stack}/{pool}" for stack in row.stacks for pool in pools] or row.stacks
+    lines = [printable(line)[:300] for line in row.pools[0].config_diff.splitlines()] if row.pools else []
     diff = "\n".join([*lines[:200], *(["..."] if len(lines) > 200 else [])])
-    title = names[0] if len(names) == 1 else counted(len(names), "pool")
+    title = names[0] if len(names) == 1 else counted(len(names), "pool" if pools else "stack")
+    more = len(row.reasons) - _REASONS_IN_DETAILS
     parts = [
-        f"<details><summary>{pool.action}: <code>{title}</code></summary>\n",
+        f"<details><summary>{row.action}: <code>{title}</code></summary>\n",
         *([f"{_some(names, 40)}\n"] if len(names) > 1 else []),
-        *(f"- {code(reason)}" for reason in pool.reasons[:30]),
+        *(f"- {code(reason)}" for reason in row.reasons[:_REASONS_IN_DETAILS]),
+        *([f"- and {more:,} more, which `tenantctl diff` prints"] if more > 0 else []),
         *([f"\n{_fence(diff, 3)}diff\n{diff}\n{_fence(diff, 3)}"] if diff else []),
         "\n</details>\n",
     ]
@@ -80,29 +142,8 @@ def _details(members: list[tuple[str, PoolChange]]) -> str:
 
 
 def comment(review: FleetChange) -> str:
-    groups: dict[tuple[str, tuple[str, ...], str], list[tuple[str, PoolChange]]] = {}
-    clusters: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for stack in review.stacks:
-        if stack.reasons:
-            clusters.setdefault((stack.action, tuple(stack.reasons)), []).append(stack.name)
-        for pool in stack.pools:
-            if pool.action != "none":
-                groups.setdefault((pool.action, tuple(pool.reasons), pool.config_diff), []).append(
-                    (stack.name, pool)
-                )
-    ordered = sorted(groups.values(), key=lambda members: (_ORDER.index(members[0][1].action), -len(members)))
-    rows = []
-    for members in ordered:
-        pools = [pool for _, pool in members]
-        action, nodes = pools[0].action, "" if pools[0].action == "update" else nodes_of(pools)
-        shown = f"**{action}**" if action in ("delete", "roll") else action
-        stacks, names = _some(stack for stack, _ in members), _some(pool.name for pool in pools)
-        rows.append(_row(stacks, names, shown, nodes, _some(pools[0].reasons, 2)))
-    rows += [
-        _row(_some(names), "(control plane)", action, "", _some(why, 2))
-        for (action, why), names in clusters.items()
-    ]
-
+    rows = [*_pool_rows(review), *_stack_rows(review)]
+    risks = [(stack.name, f"{risk.kind}: {risk.message}") for stack in review.stacks for risk in stack.risks]
     widened = [f"> - {code(line)}" for line in review.widened]
     title = verdict(review) + (", and grants are widened" if widened else "")
     lines = [MARKER, f"## {title}", ""]
@@ -114,20 +155,17 @@ def comment(review: FleetChange) -> str:
             "",
         ]
     lines += _grouped("Refused", _problems(review, "mandatory"), 12_000)
+    lines += _grouped("Risks", risks, 6_000)
     if rows:
         lines += [
             "| Stack | Pool | Action | Nodes | Why |",
             "|---|---|---|---|---|",
-            *_within(rows, 16_000, "rows"),
+            *_within([*map(_table_line, rows)], 16_000, "rows"),
             "",
         ]
-    lines += _grouped("Capacity lost", losses(review), 6_000)
+    lines += _grouped("Losses", losses(review), 4_000)
     lines += _grouped("Warnings", _problems(review, "advisory"), 4_000)
-    details = [
-        _details(members)
-        for members in ordered
-        if members[0][1].config_diff or len(members[0][1].reasons) > 2
-    ]
+    details = [_details(row) for row in rows if _has_details(row)]
     lines += _within(details, LIMIT - len("\n".join(lines).encode()), "details")
     return "\n".join(lines).rstrip() + "\n"
 

@@ -1,39 +1,58 @@
-"""The words that the text and Markdown reports share."""
+"""The words that every format shares."""
 
-from talos_tenants.spec.problems import Code
+from collections.abc import Iterator
+
+from talos_tenants.spec.problems import Code, Problem
 from talos_tenants_cli.options import counted
-from talos_tenants_cli.review.compare import FleetChange
-from talos_tenants_cli.review.pools import PoolChange, span
+from talos_tenants_cli.review.outcome import FleetChange, PoolChange, StackChange
+from talos_tenants_cli.review.values import nodes, span
+from talos_tenants_policy.risk_kinds import RiskKind
 
 
 def nodes_of(pools: list[PoolChange]) -> str:
     return span((sum(pool.nodes[0] for pool in pools), sum(pool.nodes[1] for pool in pools)))
 
 
+def _effects(review: FleetChange) -> Iterator[str]:
+    pools = [pool for stack in review.stacks if stack.action != "delete" for pool in stack.pools]
+    verbs = {("delete", True): "deletes", ("roll", True): "replaces", ("roll", False): "may replace"}
+    for kind, verb in verbs.items():
+        if touched := [pool for pool in pools if (pool.action, pool.is_certain) == kind]:
+            yield f"{verb} {nodes(nodes_of(touched))} in {counted(len(touched), 'pool')}"
+    if removed := sum(stack.action == "delete" for stack in review.stacks):
+        yield f"leaves {counted(removed, 'stack')} with no file"
+
+
+def _risks(review: FleetChange) -> str:
+    found = {risk.kind for stack in review.stacks for risk in stack.risks}
+    if not found:
+        return ""
+    *others, last = (kind for kind in RiskKind if kind in found)
+    return f"risks {', '.join(others)} and {last}" if others else f"risks {last}"
+
+
 def verdict(review: FleetChange) -> str:
-    if review.is_refused:
-        refused = [stack for stack in review.stacks if stack.refusals]
-        return (
-            f"Refused: {counted(sum(len(s.refusals) for s in refused), 'problem')} in "
-            f"{counted(len(refused), 'stack')}"
+    risks = _risks(review)
+    if refused := [stack for stack in review.stacks if stack.refusals]:
+        problems = counted(sum(len(stack.refusals) for stack in refused), "problem")
+        return f"Refused: {problems} in {counted(len(refused), 'stack')}" + (
+            f", and {risks}" if risks else ""
         )
-    if any(problem.code is Code.UNKNOWN_BASE for stack in review.stacks for problem in stack.problems):
-        return "Allowed, but not every stack could be compared"
-    pools = [pool for stack in review.stacks for pool in stack.pools]
-    effects = []
-    for action, verb in (("delete", "deletes"), ("roll", "replaces")):
-        if touched := [pool for pool in pools if pool.action == action]:
-            nodes = nodes_of(touched)
-            effects.append(
-                f"{verb} {nodes} node{'' if nodes == '1' else 's'} in {counted(len(touched), 'pool')}"
-            )
-    if effects:
-        return f"Allowed: {', and '.join(effects)}"
-    return (
-        "Allowed: no node is replaced"
-        if any(s.action != "none" for s in review.stacks)
-        else "Nothing deployed changes"
+    is_unsure = any(
+        problem.code is Code.UNKNOWN_BASE for stack in review.stacks for problem in stack.problems
     )
+    doubts = ", and ".join(filter(None, [risks, "not every stack could be compared" if is_unsure else ""]))
+    effects = ", and ".join(_effects(review))
+    if doubts or effects:
+        return "Allowed" + (f", but {doubts}" if doubts else "") + (f": {effects}" if effects else "")
+    is_changed = any(stack.action != "none" for stack in review.stacks)
+    return "Allowed: no node is replaced" if is_changed else "Nothing deployed changes"
+
+
+def other_problems(stack: StackChange) -> list[Problem]:
+    """All but the warnings that repeat the stack's risks."""
+    kinds = set(RiskKind)
+    return [p for p in stack.problems if p.level == "mandatory" or p.policy_rule not in kinds]
 
 
 def losses(review: FleetChange) -> list[tuple[str, str]]:

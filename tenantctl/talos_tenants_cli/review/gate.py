@@ -1,0 +1,23 @@
+"""What only a pull request is held to. `fleet` runs after the merge, where it would stop every tenant."""
+
+from talos_tenants.spec.problems import Problem
+from talos_tenants_cli.review.compare import Comparison
+from talos_tenants_cli.review.outcome import FleetChange
+from talos_tenants_policy.risk_kinds import RISK_LEVEL
+
+
+def judge_for_merging(comparison: Comparison, review: FleetChange) -> None:
+    """Adds missing secrets to each stack's problems, and its risks at the platform's levels."""
+    policy, day = comparison.fleet.platform.policy, comparison.checker.day
+    for stack in review.stacks:
+        # `check` warns of the same secrets.
+        paths = {problem.path for problem in stack.missing_secrets}
+        kept = [p for p in stack.problems if p.level == "mandatory" or p.path not in paths]
+        found, risks = list(stack.missing_secrets), []
+        for risk in dict.fromkeys(stack.risks):
+            if level := policy.level_of(risk.kind, RISK_LEVEL, stack.name, day):
+                way_out = f" The platform refuses this unless it exempts {stack.name} from {risk.kind}."
+                message = risk.message + (way_out if level == "mandatory" else "")
+                found.append(Problem.of_rule(risk.kind.value, risk.path, message, level))
+                risks.append(risk)
+        stack.problems, stack.risks = kept + comparison.locate(stack.name, found), risks

@@ -1,0 +1,61 @@
+"""What a comparison finds."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from talos_tenants.spec.problems import Problem, blocking
+from talos_tenants.trees import TreePath
+from talos_tenants_policy.risk_kinds import RiskKind
+
+PoolAction = Literal["create", "delete", "roll", "update", "none"]
+
+
+@dataclass(frozen=True, slots=True)
+class Risk:
+    kind: RiskKind
+    path: TreePath
+    message: str
+    """It names what is at risk, and so stands without its path."""
+
+
+@dataclass(frozen=True)
+class PoolChange:
+    name: str
+    action: PoolAction
+    nodes: tuple[int, int] = (0, 0)
+    """The fewest and the most that the action touches."""
+    reasons: list[str] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)
+    config_diff: str = ""
+    is_certain: bool = True
+    """Otherwise a pause ends, and nothing at hand tells whether it held a roll back."""
+
+
+@dataclass
+class StackChange:
+    name: str
+    action: Literal["create", "delete", "update", "none"] = "none"
+    reasons: list[str] = field(default_factory=list)
+    """What changes outside the pools."""
+    pools: list[PoolChange] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    risks: list[Risk] = field(default_factory=list)
+    missing_secrets: list[Problem] = field(default_factory=list)
+    """Like risks, these are for a pull request. After the merge they must not hold up other stacks."""
+    parent: str | None = None
+    is_platform: bool = False
+    channel: str | None = None
+
+    @property
+    def refusals(self) -> list[Problem]:
+        return blocking(self.problems)
+
+
+@dataclass(frozen=True)
+class FleetChange:
+    stacks: list[StackChange]
+    widened: list[str]
+
+    @property
+    def is_refused(self) -> bool:
+        return any(stack.refusals for stack in self.stacks)

@@ -1,0 +1,72 @@
+"""The harm that a change to a pool can do."""
+
+from collections.abc import Iterator
+
+from talos_tenants.plan.pool import PoolPlan
+from talos_tenants.spec.problems import listing
+from talos_tenants.spec.units import format_amount
+from talos_tenants_cli.review.losses import bounds, extra_disks, node_size
+from talos_tenants_cli.review.outcome import Risk
+from talos_tenants_cli.review.values import count, nodes
+from talos_tenants_policy.risk_kinds import RiskKind
+
+
+def _disk_risks(plan: PoolPlan, cause: str) -> Iterator[Risk]:
+    if disks := extra_disks(plan):
+        message = f"{cause} the pool {plan.pool.name} deletes the data on extra disks: {listing(disks)}."
+        yield Risk(RiskKind.DATA_LOSS, plan.pool.path, message)
+
+
+def removal_risks(old: PoolPlan) -> Iterator[Risk]:
+    if old.record.max_nodes:
+        message = f"the pool {old.pool.name} is removed, with {nodes(count(bounds(old)))}."
+        yield Risk(RiskKind.CAPACITY, old.pool.path, message)
+    yield from _disk_risks(old, "removing")
+
+
+def _may_all_be_down(plan: PoolPlan) -> bool:
+    """At its smallest. Cluster API rounds a percentage of unavailable machines down."""
+    fewest, allowed = max(plan.record.min_nodes, 1), plan.pool.settings.rollout.max_unavailable
+    if isinstance(allowed, str):
+        # With no surge either, it takes one machine down, or it could not start.
+        allowed = max(fewest * int(allowed[:-1]) // 100, 0 if plan.pool.surge else 1)
+    return allowed >= fewest
+
+
+def roll_risks(running: PoolPlan, new: PoolPlan) -> Iterator[Risk]:
+    if new.record.max_nodes and running.record.max_nodes and _may_all_be_down(new):
+        message = (
+            f"the roll may take every node of the pool {new.pool.name} down at once, since maxUnavailable "
+            f"is {new.pool.settings.rollout.max_unavailable}."
+        )
+        yield Risk(RiskKind.OUTAGE, (*new.pool.path, "rollout", "maxUnavailable"), message)
+    yield from _disk_risks(running, "rolling")
+
+
+def size_risks(old: PoolPlan, new: PoolPlan, old_node: PoolPlan, new_node: PoolPlan) -> Iterator[Risk]:
+    """The counts are those of `old` and `new`. A pause may keep the nodes' size at another's."""
+    name, before, after = new.pool.name, old.record.max_nodes, new.record.max_nodes
+    if after < before:
+        yield from _disk_risks(old_node, "shrinking")
+    if before and 2 * after <= before:
+        message = f"the pool {name} shrinks from {nodes(count(bounds(old)))} to {count(bounds(new))}."
+        yield Risk(RiskKind.CAPACITY, new.pool.path, message)
+        return
+    for what in ("cpu", "memory", "gpus"):
+        had, has = before * node_size(old_node)[what], after * node_size(new_node)[what]
+        if had and 2 * has <= had:
+            amounts = f"from {format_amount(what, had)} to {format_amount(what, has)}"
+            yield Risk(
+                RiskKind.CAPACITY, new.pool.path, f"the pool {name} shrinks {amounts} of {what} in all."
+            )
+
+
+def endpoint_risks(old: PoolPlan, new: PoolPlan) -> Iterator[Risk]:
+    before, after = old.pool.cluster, new.pool.cluster
+    has_moved = (before.url, before.address) != (after.url, after.address)
+    if has_moved and new.backend.external and old.record.max_nodes:
+        message = (
+            f"the nodes of the pool {new.pool.name} go on dialling {before.url} at {before.address}, and "
+            "lose their control plane until each is replaced or given its new config."
+        )
+        yield Risk(RiskKind.OUTAGE, new.pool.path, message)
