@@ -1,6 +1,7 @@
 """With Cluster API's real manager and webhooks, and a second API server as the tenant's."""
 
 import base64
+import random
 import ssl
 
 import httpx2
@@ -9,11 +10,15 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from support.files import JOINING, REMOVE, SMALL, sysctl
+from support.files import JOINING, NVIDIA, REMOVE, SMALL, VM, actions, edited, sysctl
+from support.keys import commit
 from support.project import eventually
+from support.review import report
 from support.stacks import EVERYTHING
+from talos_tenants.backends.cluster_api.templates import fingerprint
 from talos_tenants.encoding import unb64
 from talos_tenants.live.client import secret_data
+from talos_tenants.manifests.objects import CAPI_DEPLOYMENT, bare
 from talos_tenants.trees import dig
 from talos_tenants.yaml_text import load_all
 
@@ -90,6 +95,119 @@ def test_a_rolling_edit_makes_one_machine_set_and_any_other_edit_none(project):
 
     project.destroy("acme-a")
     eventually(lambda: not project.everything())
+
+
+EMPTY_POOL = {"replicas": 0, "rollout": {"wait": False}, "talos": {"version": "v1.13.6"}, "backend": VM}
+"""Cluster API makes its MachineSets all the same, and no machine has to come up."""
+WITH_A_GPU = {"talos.extensions": NVIDIA, "backend.gpus": [{"name": "nvidia.com/L4"}]}
+POOL_EDITS = [
+    lambda step: {},
+    lambda step: {"talos": sysctl(str(step))},
+    lambda step: {"talos.patches": [{"machine": {"pods": [{"spec": {"field": [1, True][step % 2]}}]}}]},
+    lambda step: {"backend.diskSize": f"{30 + step}Gi"},
+    lambda step: {"backend.diskSize": "20480Mi"},
+    lambda step: {"kubernetesVersion": f"v1.35.{step}"},
+    lambda step: {"labels": {"example.org/step": str(step)}},
+    lambda step: {"labels": {"node.cluster.x-k8s.io/step": str(step)}},
+    lambda step: {"roles": [f"step{step}"]},
+    lambda step: {"rollout.drainTimeout": f"{step}m"},
+]
+SEEDED_POOLS = [f"p{number}" for number in range(6)]
+
+
+class Merges:
+    """Merges and applies one change after another, and holds `diff` to what Cluster API then does."""
+
+    def __init__(self, project):
+        self.project, self.seen = project, {}
+        self._new_machine_sets()
+        commit(project)
+
+    def _is_settled(self):
+        """With no old MachineSet left, which a pool that went back would take up again."""
+        deployments = self.project.items("MachineDeployment")
+        is_observed = (
+            dig(d, "status", "observedGeneration") == d["metadata"]["generation"] for d in deployments
+        )
+        if not all(is_observed):
+            return False
+        owners = [item["metadata"]["labels"][CAPI_DEPLOYMENT] for item in self.project.items("MachineSet")]
+        return len(owners) == len(set(owners))
+
+    def _new_machine_sets(self):
+        eventually(self._is_settled)
+        sets = [item["metadata"] for item in self.project.items("MachineSet")]
+        before, self.seen = (
+            self.seen,
+            {each["uid"]: each["labels"][CAPI_DEPLOYMENT].removeprefix("acme-a-") for each in sets},
+        )
+        return {pool for uid, pool in self.seen.items() if uid not in before}
+
+    def apply(self, *stacks):
+        """The pools that rolled."""
+        changes = report(self.project, base="HEAD")["stacks"]
+        said = [pair for change in changes for pair in actions(change).items()]
+        commit(self.project)
+        for stack in stacks:
+            self.project.up(stack)
+        had_one, made = set(self.seen.values()), self._new_machine_sets()
+        assert made & had_one == {name for name, action in said if action == "roll"}
+        assert made - had_one <= {name for name, action in said if action == "create"}
+        return made & had_one
+
+
+def pin_to_copies(project, pool):
+    """As `import` leaves a pool: on templates that have other names than ours."""
+    *_, machines, config = project.templates()[f"acme-a-{pool}"]
+    name = f"acme-a-{pool}-a3e690"
+    for kind, original in (("KubevirtMachineTemplate", machines), ("TalosConfigTemplate", config)):
+        spec = project.get(kind, original)["spec"]
+        project.api.create(bare(*project.kinds[kind], name, project.namespace, spec=spec))
+    holds = fingerprint(project.fleet().plan("acme-a").pools[pool].node_inputs)
+    return {f"nodePools.{pool}.pin": {"machineTemplate": name, "configTemplate": name, "fingerprint": holds}}
+
+
+def test_diff_says_roll_exactly_when_cluster_api_makes_a_machine_set(project):
+    chance = random.Random(15)
+    # Otherwise most of the time goes to writing the state again after every step.
+    project.env["PULUMI_SKIP_CHECKPOINTS"] = "true"
+    pools = dict.fromkeys([*SEEDED_POOLS, "held", "undone", "pinned", "moved"], EMPTY_POOL)
+    pools["gpu"] = edited(EMPTY_POOL, WITH_A_GPU)
+    project.deploy("acme-a", {**SMALL, "nodePools": pools}, {"cluster.edition": 1})
+    merges, seeded_rolls = Merges(project), []
+
+    def step(number, edits, *stacks):
+        for pool in SEEDED_POOLS:
+            own = {**chance.choice(POOL_EDITS)(number), "paused": chance.random() < 0.35}
+            edits = {**edits, **{f"nodePools.{pool}.{key}": value for key, value in own.items()}}
+        project.edit("acme-a", edits)
+        rolled = merges.apply(*stacks, "acme-a")
+        seeded_rolls.extend(rolled.intersection(SEEDED_POOLS))
+        return rolled.difference(SEEDED_POOLS)
+
+    paused_edit = {"paused": True, "talos": sysctl("1")}
+    first = {f"nodePools.{pool}": paused_edit for pool in ("held", "undone", "moved")}
+    assert step(1, {**first, **pin_to_copies(project, "pinned")}) == {"pinned"}
+
+    second = {
+        "cluster.edition": 2,
+        "nodePools.undone.talos.patches": REMOVE,
+        "nodePools.pinned.roles": ["batch"],
+        "nodePools.moved.movedTo": "acme-b",
+        "nodePools.late": {**EMPTY_POOL, "paused": True},
+    }
+    assert step(2, second) == {"gpu"}
+    assert "late" not in merges.seen.values()
+
+    joiner = {"clusterRef": {"name": "acme-a"}, "nodePools": {"moved": edited(EMPTY_POOL, paused_edit)}}
+    project.init("acme-b", joiner)
+    resumed = {f"nodePools.{pool}.paused": REMOVE for pool in ("held", "undone", "late")}
+    assert step(3, {**resumed, "nodePools.moved": REMOVE}, "acme-b") == {"held"}
+    assert "late" in merges.seen.values()
+
+    project.edit("acme-b", {"nodePools.moved.paused": REMOVE})
+    assert step(4, {"nodePools.pinned.backend.diskSize": "30Gi"}, "acme-b") == {"moved", "pinned"}
+    assert 4 <= len(seeded_rolls) <= 20, "choose a seed that tries both outcomes"
 
 
 class Worker:
