@@ -6,7 +6,7 @@ import click
 
 from benchmarks import offline, previews
 
-PARTS = {"offline": offline.run, "previews": previews.run}
+PARTS = {"offline": offline.run, "new-stacks": offline.new_stacks, "previews": previews.run}
 
 
 @click.command()

@@ -49,6 +49,27 @@ def _platform(stacks: int, talos: str) -> Tree:
     }
 
 
+def _config(stack: int, pools: int, edition: int) -> Tree:
+    return {
+        "talos-tenants:cluster": {
+            "edition": edition,
+            "channel": "stable",
+            "controlPlane": {"replicas": 2 + stack % 2},
+        },
+        "talos-tenants:nodePools": {f"p{number}": _pool(stack, number) for number in range(pools)},
+    }
+
+
+def write_tenant(folder: Path, stacks: int) -> Path:
+    """One tenant with all the stacks. Each has a seed, which `diff` asks of a new one."""
+    folder.mkdir(parents=True)
+    (folder / "platform.yaml").write_text(dump(_platform(1, "v1.13.6")))
+    for stack in range(stacks):
+        config = {**_config(stack, 3, NEWEST_EDITION), "talos-tenants:seed": {"secure": f"seed-{stack}"}}
+        (folder / f"Pulumi.t0-s{stack}.yaml").write_text(dump({"config": config}))
+    return folder
+
+
 def write_fleet(
     folder: Path, stacks: int, pools: int = 3, talos: str = "v1.13.6", edition: int = NEWEST_EDITION
 ) -> Path:
@@ -56,14 +77,6 @@ def write_fleet(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "platform.yaml").write_text(dump(_platform(stacks, talos)))
     for stack in range(stacks):
-        config = {
-            "talos-tenants:cluster": {
-                "edition": edition,
-                "channel": "stable",
-                "controlPlane": {"replicas": 2 + stack % 2},
-            },
-            "talos-tenants:nodePools": {f"p{number}": _pool(stack, number) for number in range(pools)},
-        }
         if not (path := folder / f"Pulumi.{stack_name(stack)}.yaml").exists():
-            path.write_text(dump({"config": config}))
+            path.write_text(dump({"config": _config(stack, pools, edition)}))
     return folder

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks.fleets import stack_name, write_fleet
+from benchmarks.fleets import stack_name, write_fleet, write_tenant
 from benchmarks.measure import TENANTCTL, Cost, once, report, typical
 
 FLOOR = "import pydantic, yaml\nclass Model(pydantic.BaseModel):\n    name: str"
@@ -23,6 +23,22 @@ def _tenfold(work: str, smaller: Cost, stacks: Path) -> None:
     larger = once([*TENANTCTL, "check", "--stacks", stacks])
     report(work, larger.cpu, "s", smaller.cpu, "a tenth of it", 12)
     report(f"{work}, memory", larger.megabytes, "MB", smaller.megabytes, "a tenth of it", 12)
+
+
+def new_stacks(folder: Path) -> None:
+    base = write_tenant(folder / "no-stacks", 0)
+    costs = []
+    for stacks in (100, 1000):
+        command = [
+            *TENANTCTL,
+            "diff",
+            "--base",
+            base,
+            "--stacks",
+            write_tenant(folder / f"new-{stacks}", stacks),
+        ]
+        costs.append(typical([once(command) for _ in range(3)]).cpu)
+    report("`diff`, 1,000 new stacks of one tenant", costs[1], "s", costs[0], "a tenth of it", 12)
 
 
 def run(folder: Path) -> None:
