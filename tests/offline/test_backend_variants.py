@@ -289,7 +289,9 @@ def test_what_diff_calls_a_change_of_a_vm(files, before, edits, expected):
 def test_what_diff_calls_a_change_of_a_pin(files, edits, expected):
     holds = fingerprint(files.plan().pools["general"].node_inputs)
     files.edit("acme-test", {f"{POOL}.pin": {**PIN, "fingerprint": holds}})
-    assert reasons(files, edits) == expected
+    of_nodes, *of_pin = reasons(files, edits)
+    assert [of_nodes] == expected
+    assert {reason.partition(".")[0] for reason in of_pin} == {"pin"}
 
 
 @table(

@@ -52,6 +52,14 @@ def rewrite(files, edits):
             {**ROTATING, "seed": {"secure": "another"}},
             [("seed", "illegal-change")],
         ),
+        "the next seed at a rotation's end": (
+            {**ROTATING, "cluster.pki.rotation.stage": "issue"},
+            {
+                "seed": ROTATING["nextSeed"],
+                "cluster.pki": {"generations": {"ca": 2}, "issuedOn": "2026-06-01"},
+            },
+            [],
+        ),
         "a secret removed while in use": (
             {**USES_X, **HAS_X},
             USES_X,

@@ -50,6 +50,13 @@ def unavailable(amount):
         "a roll that leaves one node": ({}, {**ROLL, **unavailable("99%")}, []),
         "such a roll held by a pause": (unavailable(2), {**ROLL, f"{POOL}.paused": True}, []),
         "the last nodes go": ({}, {f"{POOL}.replicas": 0}, ["capacity", "outage"]),
+        "a control plane at zero": ({"cluster.edition": 1}, {"cluster.controlPlane.replicas": 0}, ["outage"]),
+        "another tunnel port": ({"cluster.edition": 1}, {"cluster.edition": 2}, ["outage"]),
+        "another mesh": (
+            {**EXPOSED, "cluster.externalWorkers.mesh": "kilo"},
+            {"cluster.externalWorkers.mesh": "cilium"},
+            ["outage"],
+        ),
         "CSI off": ({}, {"cluster.addons.csi.enabled": False}, ["data-loss"]),
         "a roll with extra disks": (DISKS, ROLL, ["data-loss"]),
         "a roll that adds the first": ({}, DISKS, []),

@@ -173,8 +173,8 @@ def test_the_comment_has_every_edit_of_a_cluster(files):
 @pytest.mark.parametrize(
     ("quota", "words"),
     [
-        ({"memory": "16Gi"}, "17.5Gi of memory, which is 1.5Gi over its quota of 16Gi."),
-        ({"memory": "10G"}, "18.8G of memory, which is 8.8G over its quota of 10G."),
+        ({"memory": "16Gi"}, "17.5Gi of memory, which is 1.5Gi more than the 16Gi allowed."),
+        ({"memory": "10G"}, "18.8G of memory, which is 8.8G more than the 10G allowed."),
     ],
 )
 def test_a_quota_is_missed_in_its_own_unit(files, quota, words):

@@ -35,6 +35,7 @@ class Outcome:
     """What the objects show, and what `diff` says, kept apart so that neither vouches for itself."""
 
     rolled: set
+    paused: set
     restarts: bool
     said_to_roll: set
     reasons: set
@@ -47,6 +48,7 @@ class Outcome:
             pytest.fail(f"`diff` refuses this: {diff['problems']}. Choose a valid change in {TABLES}.")
         return cls(
             rolled={pool for pool in old if old[pool] != new[pool]},
+            paused={name for name, pool in after.tree.get("nodePools", {}).items() if pool.get("paused")},
             restarts=before.control_plane_pods != after.control_plane_pods,
             said_to_roll={pool["name"] for pool in diff["pools"] if pool["action"] == "roll"},
             reasons={reason for pool in diff["pools"] for reason in pool["reasons"]},
@@ -103,7 +105,7 @@ def assert_deploys(case, effect):
     if case.change.also:
         assert_companions_are_not_the_whole_change(case)
     assert bool(outcome.rolled) == (effect is Effect.ROLLS), f"it rolls {outcome.rolled or 'no pool'}"
-    assert outcome.said_to_roll == outcome.rolled, "`diff` disagrees with the objects"
+    assert outcome.said_to_roll == outcome.rolled - outcome.paused, "`diff` disagrees with the objects"
     assert outcome.action == "update", "`diff` misses the change"
     if effect is Effect.RESTARTS_CONTROL_PLANE:
         assert outcome.restarts, "the control plane does not restart"

@@ -34,6 +34,13 @@ def moved(key, before, after):
     ]
 
 
+SEEDS = {key: {"secure": key} for key in ("seed", "nextSeed")}
+NEW_IDENTITY = (
+    "seed: a new seed would give the cluster a new identity. Restore it, or run "
+    "`tenantctl rotate acme-a seed`."
+)
+
+
 def refusals(files, stack="acme-a"):
     return said(files.diff(status=None)[stack]["problems"], "illegal-change")
 
@@ -204,7 +211,7 @@ def refusals(files, stack="acme-a"):
 )
 def test_an_edit_of_the_stack(files, before, edits, expected):
     files.edit_platform({"locations.twin": files.platform["locations"]["hetzner"]})
-    files.write("acme-a", SMALL, before)
+    files.write("acme-a", SMALL, {**SEEDS, **before})
     files.snapshot()
     files.edit("acme-a", edits)
     assert refusals(files) == expected
@@ -291,13 +298,10 @@ def test_a_platform_stack_that_moves_to_another_management_cluster_is_refused(fi
         "is refused": (
             {},
             "one",
-            [
-                "seed: a new seed would give the cluster a new identity. Restore it, or run "
-                "`tenantctl rotate acme-a seed`."
-            ],
+            [NEW_IDENTITY],
         ),
         "passes under another key": ({}, "two", []),
-        "passes in a rotation of the seed": (rotating("issue", "seed"), "one", []),
+        "is refused before a rotation of the seed ends": (rotating("issue", "seed"), "one", [NEW_IDENTITY]),
     },
 )
 def test_a_seed_with_another_ciphertext(files, before, salt, expected):

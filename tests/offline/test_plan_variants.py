@@ -97,7 +97,8 @@ DROP = {f"{PKI}.rotation": REMOVE, f"{PKI}.generations.ca": 2, f"{PKI}.issuedOn"
 )
 def test_a_new_source_of_the_identity_is_refused(files, subject, edits):
     rotation = {"of": subject, "stage": "issue", "issuedOn": "2026-06-01"}
-    files.write("acme-test", SMALL, {PKI: {"source": "generated", "rotation": rotation}})
+    seeds = {key: {"secure": key} for key in ("seed", "nextSeed")}
+    files.write("acme-test", SMALL, {**seeds, PKI: {"source": "generated", "rotation": rotation}})
     files.snapshot()
     files.edit("acme-test", {**edits, f"{PKI}.source": "seed"})
     assert said(files.diff(status=1)["acme-test"]["problems"], "illegal-change") == [

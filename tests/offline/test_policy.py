@@ -53,6 +53,7 @@ def test_quota_cannot_be_dodged_by_a_size_a_joining_stack_or_a_rename(files):
     assert files.rules("acme-b") == {"tenant-quota"}
 
     files.path("acme-b").unlink()
+    files.edit("acme-a", {"seed": {"secure": "one"}})
     files.snapshot()
     files.path("acme-a").rename(files.path("acme-renamed"))
     assert [problem["rule"] for problem in files.diff(status=1)["acme-renamed"]["problems"]] == [

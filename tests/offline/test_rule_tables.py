@@ -40,7 +40,7 @@ def ingress(host):
 def over_quota(total, of, allowed, excess, share=None, setting="nodePools"):
     counting = "" if of == "clusters" else " Pools count at their maximum plus surge."
     return [
-        f"{setting}: acme would use {total} of {of}, which is {excess} over its quota of {allowed}. "
+        f"{setting}: acme would use {total} of {of}, which is {excess} more than the {allowed} allowed. "
         f"This stack takes {share or total}.{counting} Use less, or ask the platform for more."
     ]
 

@@ -35,7 +35,7 @@ def on_fleet(context: RuleContext, ledger: Ledger) -> Iterator[Violation]:
             yield (
                 ("cluster",) if key == "clusters" else ("nodePools",),
                 f"{context.tenant} would use {show(total[key])} of {key}, which is "
-                f"{show(total[key] - limit)} over its quota of {show(limit)}. This stack takes "
+                f"{show(total[key] - limit)} more than the {show(limit)} allowed. This stack takes "
                 f"{show(share)}.{counting} Use less, or ask the platform for more.",
             )
 

@@ -90,14 +90,19 @@ def _is_audited(settings: ClusterSettings) -> bool:
     return False
 
 
+def _admits_others(old: Oidc | None, new: Oidc | None) -> bool:
+    """A first issuer gives nobody a right, unless a whole `config` maps its claims as it likes."""
+    if new is None:
+        return False
+    return bool(new.config) if old is None else old.model_copy(update={"access": new.access}) != new
+
+
 def access_risks(old: ClusterSettings, new: ClusterSettings) -> Iterator[Risk]:
     for subject in sorted(_administrators(new.oidc) - _administrators(old.oidc)):
         yield Risk(RiskKind.ACCESS, ("cluster", "oidc", "access"), f"{subject} becomes cluster-admin.")
-    if new.oidc and (old.oidc is None or old.oidc.model_copy(update={"access": new.oidc.access}) != new.oidc):
+    if _admits_others(old.oidc, new.oidc):
         message = "another issuer, client or claim decides who the cluster's users are."
-        yield from (
-            [Risk(RiskKind.ACCESS, ("cluster", "oidc"), message)] if old.oidc or new.oidc.config else ()
-        )
+        yield Risk(RiskKind.ACCESS, ("cluster", "oidc"), message)
     for name in sorted(_talos_administrators(new) - _talos_administrators(old)):
         message = f"the operator {name} becomes os:admin on every node."
         yield Risk(RiskKind.ACCESS, ("cluster", "pki", "operators"), message)

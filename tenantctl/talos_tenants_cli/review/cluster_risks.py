@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from talos_tenants.manifests.addons import enabled_addons
 from talos_tenants.plan.cluster import ClusterPlan
-from talos_tenants.spec.problems import listing
 from talos_tenants.trees import dig
 from talos_tenants_cli.review.outcome import Risk
 from talos_tenants_policy.risk_kinds import RiskKind
@@ -62,9 +61,8 @@ def cluster_risks(old: ClusterPlan, new: ClusterPlan) -> Iterator[Risk]:
     if _is_stopped(new) and not _is_stopped(old):
         message = "the control plane goes to zero replicas, so the API stops answering."
         yield Risk(RiskKind.OUTAGE, ("cluster", "controlPlane"), message)
-    meshes = old.record.mesh, new.record.mesh
-    if all(meshes) and len(set(meshes)) > 1:
-        message = f"traffic between sites is interrupted while the mesh changes ({listing(meshes)})."
+    if (had := old.record.mesh) and (has := new.record.mesh) and had != has:
+        message = f"traffic between sites is interrupted while the mesh changes from {had} to {has}."
         yield Risk(RiskKind.OUTAGE, ("cluster", "externalWorkers"), message)
     if old.record.protected and not new.record.protected:
         message = f"deletion protection is turned off, so `pulumi destroy` can delete {new.record.name}."

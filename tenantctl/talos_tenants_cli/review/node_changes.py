@@ -15,6 +15,8 @@ from talos_tenants_cli.review.rolls import secrets_in_nodes
 from talos_tenants_cli.review.values import Difference
 
 Reason = Difference | str
+ChangedDocument = tuple[str, Tree | None, Tree | None]
+"""The host, and what each side does not share with the other, redacted."""
 _KUBELET_IMAGE = ("machine", "kubelet", "image")
 _INSTALLER_IMAGE = ("machine", "install", "image")
 
@@ -46,15 +48,14 @@ def _differing(tree: Any, other: Any) -> Any:
     }
 
 
-def _changed_documents(old: PoolPlan, new: PoolPlan) -> Iterator[tuple[str, Tree | None, Tree | None]]:
-    """The host, and what each side does not share with the other, redacted."""
+def changed_documents(old: PoolPlan, new: PoolPlan) -> Iterator[ChangedDocument]:
     for host in sorted(old.configs.keys() & new.configs.keys()):
         for was, now in zip_longest(old.configs[host], new.configs[host]):
             if not is_same(was, now):
                 yield host, redacted(_differing(was, now)), redacted(_differing(now, was))
 
 
-def _input_reasons(old: PoolPlan, new: PoolPlan) -> Iterator[Reason]:
+def _input_reasons(old: PoolPlan, new: PoolPlan, documents: list[ChangedDocument]) -> Iterator[Reason]:
     """Every difference between the two pools' node inputs, less those that follow from one already named."""
     implied: list[TreePath] = []
     if old.pool.kubernetes_version != new.pool.kubernetes_version:
@@ -68,7 +69,7 @@ def _input_reasons(old: PoolPlan, new: PoolPlan) -> Iterator[Reason]:
         if not (of_image and new.backend.is_image(path)):
             what = new.backend.machine_setting(path) or dotted(path).rpartition("template.spec.")[2]
             yield new.backend.machine_change(path, now) or Difference(what, was, now)
-    for _, before, after in _changed_documents(old, new):
+    for _, before, after in documents:
         for path, was, now in differences(before, after):
             if path not in implied:
                 yield Difference(dotted(path), was, now)
@@ -78,10 +79,12 @@ def set_again(secret: str) -> str:
     return f"the secret {secret.removeprefix(SECRET_PREFIX)} was set again"
 
 
-def node_reasons(old: PoolPlan, new: PoolPlan, changed_secrets: Collection[str]) -> list[Reason]:
+def node_reasons(
+    old: PoolPlan, new: PoolPlan, documents: list[ChangedDocument], changed_secrets: Collection[str]
+) -> list[Reason]:
     secrets = secrets_in_nodes(new, changed_secrets)
     return [
-        *_input_reasons(old, new),
+        *_input_reasons(old, new, documents),
         *(f"{set_again(name)} (the same value would roll nothing)" for name in secrets),
     ]
 
@@ -91,10 +94,10 @@ def _lines(document: Tree | None) -> list[str]:
     return [line.removesuffix(" {}") for line in text.splitlines() if line != "{}"]
 
 
-def config_diff(old: PoolPlan, new: PoolPlan) -> str:
+def config_diff(documents: list[ChangedDocument]) -> str:
     """With no line numbers or neighbours, so that the same edit reads the same in every pool."""
     lines = []
-    for host, was, now in _changed_documents(old, new):
+    for host, was, now in documents:
         lines += [f"# {host}"] if host else []
         lines += list(difflib.unified_diff(_lines(was), _lines(now), n=20, lineterm=""))[3:]
     return "\n".join(lines)

@@ -17,9 +17,10 @@ def _disk_risks(plan: PoolPlan, cause: str) -> Iterator[Risk]:
         yield Risk(RiskKind.DATA_LOSS, plan.pool.path, message)
 
 
-def removal_risks(old: PoolPlan) -> Iterator[Risk]:
+def removal_risks(old: PoolPlan, *, has_file: bool) -> Iterator[Risk]:
     if old.record.max_nodes:
-        message = f"the pool {old.pool.name} is removed, with {nodes(count(bounds(old)))}."
+        fate = "is removed" if has_file else "goes when its stack is destroyed"
+        message = f"the pool {old.pool.name} {fate}, with {nodes(count(bounds(old)))}."
         yield Risk(RiskKind.CAPACITY, old.pool.path, message)
     yield from _disk_risks(old, "removing")
 

@@ -10,7 +10,7 @@ from talos_tenants.trees import dig, is_same
 from talos_tenants_cli.review import losses
 from talos_tenants_cli.review.edits import Edit, edits
 from talos_tenants_cli.review.losses import bounds
-from talos_tenants_cli.review.node_changes import Reason, config_diff, node_reasons
+from talos_tenants_cli.review.node_changes import Reason, changed_documents, config_diff, node_reasons
 from talos_tenants_cli.review.objects import object_reasons
 from talos_tenants_cli.review.outcome import PoolChange
 from talos_tenants_cli.review.pauses import Running
@@ -103,15 +103,16 @@ def compare_pool(name: str, old: Revision, new: Revision, running: Running) -> P
     if not differs and old.stack == new.stack and is_same(_deployed(was), _deployed(now)):
         return PoolChange(name, "none")
 
-    of_nodes = node_reasons(made_from, now, secrets) if differs else []
+    documents = list(changed_documents(made_from, now)) if differs else []
+    of_nodes = node_reasons(made_from, now, documents, secrets) if differs else []
     own = [edit for edit in _own_edits(old, new, name) if not (of_nodes and _is_told_by(edit, of_nodes))]
     arrival = [f"taken over from {old.stack}, with its nodes"] if old.stack != new.stack else []
     # An edit to the machine says more than the fields that follow from it.
     of_machine = [edit for edit in own if edit.path[0] == "backend"]
     reasons = list(dict.fromkeys(map(str, [*of_machine, *of_nodes, *own, *arrival])))
     reasons = reasons or object_reasons(*([*side.machines.images, *side.objects] for side in (was, now)))
-    reasons = reasons or ["what its cloud or its hosts are given changes"]
-    lost, diff = list(losses.lost_nodes(was, now)), config_diff(made_from, now) if differs else ""
+    reasons = reasons or ["its cloud's resources or its outputs change, which `tenantctl render` shows"]
+    lost, diff = list(losses.lost_nodes(was, now)), config_diff(documents)
 
     if not running.has_started:
         return PoolChange(name, "create", bounds(now), [*reasons, "it gets its first nodes now"])

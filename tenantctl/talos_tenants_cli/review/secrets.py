@@ -56,13 +56,16 @@ def newly_missing(old: Revision | None, new: Revision) -> Iterator[Problem]:
             continue
         is_seed = problem.path in (("seed",), ("nextSeed",))
         is_removed = problem.setting in had if is_seed else problem not in unset_anyway
-        if is_seed and is_removed and problem.setting not in config.secrets:
-            message = "is removed, and the cluster's identity comes from it. Restore it: no other will do."
-            problem = replace(problem, message=message, code=Code.WRONG_SEED)
         if "environment" in config.foreign:
             yield replace(problem, level="advisory")
+        elif not is_removed:
+            # The engine may be given a value that no file holds, and such a stack works.
+            yield new.plan.record.behaviour.doubtful(problem)
+        elif is_seed and problem.setting not in config.secrets:
+            message = "is removed, and the cluster's identity comes from it. Restore it: no other will do."
+            yield Problem(problem.path, message, Code.WRONG_SEED)
         else:
-            yield problem if is_removed else new.plan.record.behaviour.doubtful(problem)
+            yield problem
 
 
 def seed_changes(old: Revision, new: Revision) -> Iterator[Problem]:

@@ -69,7 +69,7 @@ class StackComparison:
         is_taken = bool(pool.pool.settings.moved_to) and self._handovers.is_taken(pool)
         if not pool.pool.settings.moved_to:
             change.problems += changes.pool_removal(pool.record)
-            change.risks += pool_risks.removal_risks(pool)
+            change.risks += pool_risks.removal_risks(pool, has_file=has_file)
         elif not is_taken:
             change.problems.append(changes.abandoned_pool(pool.record))
         change.pools.append(removed_pool(pool, is_taken=is_taken, has_file=has_file))

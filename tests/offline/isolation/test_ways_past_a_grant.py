@@ -188,7 +188,7 @@ class TestHandingOver:
 
     def test_a_new_pool_cannot_be_handed_over(self, files):
         files.snapshot()
-        files.write("globex-web", SMALL, dict([self.MOVED]))
+        files.write("globex-web", SMALL, {"seed": {"secure": "one"}, **dict([self.MOVED])})
         assert self.problems(files, 1) == [
             "only a deployed pool can be handed over. Write it in globex-two, or remove this."
         ]

@@ -77,6 +77,7 @@ CLUSTER = {
         f"cluster.pki.operators.{key}": Change(seen_by=observe.operator_credentials)
         for key in ("name", "role", "lifetime")
     },
+    "cluster.pki.rotation.of": Change(given={"nextSeed": {"secure": "a ciphertext"}}),
     # The last step of a rotation.
     "cluster.pki.generations.ca": Change(
         given={"cluster.pki.rotation.stage": "issue"},
@@ -151,6 +152,8 @@ POOLS = {
         on="metal", given={"others.other-shop.cluster.externalWorkers.mesh": "kilo"}
     ),
     "nodePools.taints.effect": Change("NoExecute"),
+    # With no history, `diff` must take the end of a pause for a roll.
+    "nodePools.paused": Change(True, on="plain"),
     "nodePools.rollout.wait": Change(False, on="plain"),
     f"{KUBEVIRT}.type": Change(
         "cloud-talos-hetzner",
