@@ -164,6 +164,16 @@ def test_the_platforms_stack_is_no_control_plane(files):
     assert rows(files) == [("| `acme-a`", "(cluster)"), ("| `platform`", "(platform)")]
 
 
+def test_a_change_to_the_platforms_stack_names_the_object(files):
+    """An admission policy and its binding have one key."""
+    files.write("platform", {"managementCluster": "dc1"})
+    files.snapshot()
+    files.edit_platform({"schedulingClasses.general.nodeSelector": {"zone": "a"}})
+    change = files.diff()["platform"]
+    assert change["action"] == "update"
+    assert all("of the ValidatingAdmissionPolicy " in reason for reason in change["reasons"])
+
+
 def test_the_comment_has_every_edit_of_a_cluster(files):
     edit(files, {VALUES: {f"setting{number}": number for number in range(9)}})
     text = output(files, "markdown")

@@ -12,10 +12,10 @@ _MOST = 8
 
 
 def _all_reasons(old: Sequence[Object], new: Sequence[Object]) -> Iterator[str]:
-    before, after = {item.key: item for item in old}, {item.key: item for item in new}
+    before, after = ({(item.kind, item.key): item for item in side} for side in (old, new))
     for key, item in (before | after).items():
         # By key and not by name, so that one change reads the same in every stack.
-        what = f"the {item.kind} {key}"
+        what = f"the {item.kind} {item.key}"
         if key not in before or key not in after:
             yield f"{what} is {'added' if key in after else 'removed'}"
         elif not is_same(before[key], item):
