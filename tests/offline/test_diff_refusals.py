@@ -121,6 +121,17 @@ def test_a_pool_that_changes_stacks_with_no_handover_is_warned_of(files):
     assert ("nodePools.batch", "not-the-owner") in found(files.diff()["acme-a"]["warnings"])
 
 
+def test_a_control_plane_cannot_outrun_a_joining_pool_that_is_applied_after_it(files):
+    version = "nodePools.batch.kubernetesVersion"
+    files.write("acme-a")
+    files.write("acme-b", JOINER, {version: "v1.32.9"})
+    files.snapshot()
+    files.edit("acme-a", {"cluster.kubernetesVersion": "v1.36.1"})
+    files.edit("acme-b", {version: "v1.33.9"})
+    (problem,) = files.diff(status=1)["acme-a"]["problems"]
+    assert "batch of the stack acme-b" in problem["message"]
+
+
 def test_a_tenants_stack_cannot_become_the_platforms(files):
     files.write("acme-a")
     files.snapshot()

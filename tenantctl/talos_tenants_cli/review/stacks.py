@@ -1,10 +1,13 @@
 """Compares two revisions of a tenant's stack."""
 
+from collections.abc import Iterator
+
 from talos_tenants.plan import changes
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.pool import PoolPlan
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.problems import Problem
+from talos_tenants.talos.versions import minor
 from talos_tenants_cli.review import pool_risks
 from talos_tenants_cli.review.access_risks import access_risks, flag_risks
 from talos_tenants_cli.review.base import Base
@@ -111,10 +114,18 @@ class StackComparison:
             )
         change.risks.append(Risk(RiskKind.DATA_LOSS, ("cluster",), message))
 
-    def _rotation_problems(self, old: Revision) -> list[Problem]:
+    def _deployed_joiners(self, old: Revision) -> list[Revision]:
         joiners = self._handovers.before.joining(old.fleet.tenant(old.stack), old.plan.record.name)
-        others = filter(None, (revision_in(self._base.fleet, stack) for stack in joiners))
-        return list(paused_rotation_problems(self._base, [old, *others]))
+        return list(filter(None, (revision_in(self._base.fleet, stack) for stack in joiners)))
+
+    def _problems_with_joiners(self, old: Revision, new: Revision) -> Iterator[Problem]:
+        """They are applied after the cluster's own stack, whose `up` meets them as the base has them."""
+        before, after = old.plan.record, new.plan.record
+        if minor(before.kubernetes_version) != minor(after.kubernetes_version):
+            pools = [pool.record for each in self._deployed_joiners(old) for pool in each.plan.pools.values()]
+            yield from changes.cluster_changes(before, after, pools)
+        if changes.needs_every_pool(before.pki, after.pki):
+            yield from paused_rotation_problems(self._base, [old, *self._deployed_joiners(old)])
 
     def _change_stack(self, change: StackChange, old: Revision, new: Revision) -> None:
         before, after = old.plan, new.plan
@@ -122,8 +133,7 @@ class StackComparison:
         if before.cluster and after.cluster:
             if before.record.edition != after.record.edition:
                 change.problems += edition_warnings(before, after.record.edition)
-            if changes.needs_every_pool(before.record.pki, after.record.pki):
-                change.problems += self._rotation_problems(old)
+            change.problems += self._problems_with_joiners(old, new)
             change.risks += cluster_risks(before.cluster, after.cluster)
             change.risks += access_risks(before.cluster.settings, after.cluster.settings)
             if _has_nodes(old) and not _has_nodes(new) and not self._joiners(new):
