@@ -1,6 +1,7 @@
 """Small operations on JSON-like data."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 Tree = dict[str, Any]
@@ -48,9 +49,27 @@ def walk(tree: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
             waiting += [((*path, index), node[index]) for index in reversed(range(len(node)))]
 
 
+def _has_the_same_types(one: Any, other: Any) -> bool:
+    """Of two values that are equal."""
+    if isinstance(one, dict):
+        pairs = [(value, other[key]) for key, value in one.items() if type(value) is not str]
+    elif isinstance(one, list | tuple):
+        pairs = list(zip(one, other, strict=True))
+    elif is_dataclass(one):
+        pairs = [(getattr(one, f.name), getattr(other, f.name)) for f in fields(one) if f.compare]
+    else:
+        return isinstance(one, str) or type(one) is type(other)
+    return all(part is twin or _has_the_same_types(part, twin) for part, twin in pairs)
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """As `==`, except that 1, 1.0 and true differ, as they do in a hash and to whoever reads them."""
+    return bool(one == other) and _has_the_same_types(one, other)
+
+
 def differences(old: Any, new: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any, Any]]:
     """The deepest places where two trees differ, with the value on each side."""
-    if old == new:
+    if is_same(old, new):
         return
     if isinstance(old, dict | None) and isinstance(new, dict | None) and (old or new):
         for key in sorted({*(old or ()), *(new or ())}):
