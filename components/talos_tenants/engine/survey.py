@@ -23,6 +23,7 @@ from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig, needed_seeds
 from talos_tenants.talos import identity
 from talos_tenants.talos.secrets import check_seed, derive_identity
+from talos_tenants.talosctl import talosctl_problems
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +54,7 @@ def _plan(
     except Refused as refused:
         raise Refused([*refused.problems, *problems]) from None
     problems += cloud.missing_sdks(plan.pools.values())
+    problems += blocking(talosctl_problems(plan.pools.values()))
     if problems:
         raise Refused(problems)
     return plan
