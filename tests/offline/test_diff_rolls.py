@@ -40,7 +40,9 @@ def test_such_values_in_a_chart_are_a_change(files):
 
 def test_an_extension_that_a_schematic_id_voids_rolls_nothing_and_is_warned_of(files):
     talos = {"extensions": ["siderolabs/gvisor"]}
-    change = edit(files, {f"{POOL}.talos": talos}, {"cluster.talos.schematicId": "ab" * 32})
+    change = edit(
+        files, {f"{POOL}.talos": talos}, {"cluster.edition": 1, "cluster.talos.schematicId": "ab" * 32}
+    )
     assert actions(change) == {"general": "none"}
     assert any("schematicId" in warning["message"] for warning in change["warnings"])
 

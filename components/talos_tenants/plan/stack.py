@@ -124,7 +124,9 @@ def _plan(
     if errors := blocking(problems):
         # A rewritten value may be what an error is about.
         places = {error.path for error in errors}
-        causes = [each for each in unquoted if any(each.path[:n] in places for n in range(len(each.path)))]
+        causes = [
+            each for each in unquoted if any(each.path[:n] in places for n in range(len(each.path) + 1))
+        ]
         raise Refused([*errors, *causes])
     return replace(plan, warnings=list(dict.fromkeys(problems)))
 
