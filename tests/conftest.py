@@ -5,7 +5,6 @@ import pytest
 
 from support import upstream
 from support.files import PLATFORM, REAL_CONTROLLERS, Files
-from talos_tenants.plan import file_checks
 from talos_tenants.spec.platform import PlatformFile
 from talos_tenants_cli.sandbox import tools
 from talos_tenants_cli.sandbox.cluster import Sandbox
@@ -32,18 +31,6 @@ def pytest_terminal_summary(terminalreporter):
     for line in upstream.what_was_not_checked(reasons):
         terminalreporter.write_line(line, yellow=True)
     return result
-
-
-@pytest.fixture
-def missing_seeds_are_reported():
-    """For a test that wants the warning."""
-
-
-@pytest.fixture(autouse=True)
-def _no_seed_is_missed(request, monkeypatch):
-    """Only Pulumi can seal a seed, so the stacks that tests write have none, and each would be warned of."""
-    if "missing_seeds_are_reported" not in request.fixturenames:
-        monkeypatch.setattr(file_checks, "needed_seeds", lambda _: [])
 
 
 @pytest.fixture

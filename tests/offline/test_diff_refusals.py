@@ -10,6 +10,7 @@ from support.review import POOL, SEEDED, edit, output, report, rules
 from support.tables import table
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.yaml_text import dump
+from talos_tenants_cli.review.stacks import StackComparison
 
 JOINER = {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING}
 USES_X = {"cluster.addons.cilium.values.a": {"fromSecret": "x"}}
@@ -235,3 +236,25 @@ def test_new_stacks_of_one_tenant_are_each_read_a_few_times(files, monkeypatch):
         files.snapshot()
         for number in range(80):
             files.edit(f"acme-{number}", {"nodePools": JOINING})
+
+
+def test_a_stack_file_that_pulumi_would_ignore_is_refused(files):
+    files.write("acme-a", SMALL, SEEDED)
+    files.snapshot()
+    files.path("acme-a").rename(files.path("acme-a").with_suffix(".yml"))
+    (problem,) = files.diff(status=1)["acme-a"]["problems"]
+    assert "Pulumi ignores this file" in problem["message"]
+
+
+def test_a_fault_of_ours_in_one_comparison_costs_no_other_stack_its_verdict(files, monkeypatch):
+    def compare(self, name, old, new):
+        return {"acme-b": real}[name](self, name, old, new)
+
+    real = StackComparison.compare
+    monkeypatch.setattr(StackComparison, "compare", compare)
+    files.snapshot()
+    for stack in ("acme-a", "acme-b"):
+        files.write(stack, SMALL, {"seed": {"secure": stack}})
+    changes = files.diff(status=1)
+    assert [problem["rule"] for problem in changes["acme-a"]["problems"]] == ["internal-error"]
+    assert (changes["acme-b"]["action"], changes["acme-b"]["problems"]) == ("create", [])

@@ -45,7 +45,6 @@ def test_a_new_repository_passes_check_and_actionlint_and_is_never_overwritten(t
     assert (tmp_path / "README.md").read_text() == "mine"
 
 
-@pytest.mark.usefixtures("missing_seeds_are_reported")
 def test_the_generated_files_of_this_repository_are_current():
     files = runpy.run_path(ROOT / "scripts/generate.py")["generated"]()
     assert [name for name in files if (ROOT / name).read_text() != files[name]] == [], (

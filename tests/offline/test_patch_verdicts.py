@@ -365,3 +365,23 @@ def test_no_patch_gives_a_traceback(files):
             assert plan.pools["general"].redacted_config().startswith("cluster:")
             outcomes.append("planned")
     assert outcomes.count("planned") > 20 and outcomes.count("refused") > 20
+
+
+def test_render_deletes_the_item_that_up_deletes(files):
+    """The engine sorts keys, so `op` picks the item, and not `path`."""
+    patches = [machine(files=FILES), machine(files=[{**FILES[1], "$patch": "delete"}])]
+    plan = files.plan(SMALL, {"cluster.edition": 1, PATCHES: patches})
+    assert plan.pools["general"].configs[""][0]["machine"]["files"] == [FILES[1]]
+
+
+def test_the_limits_count_a_patch_once_for_each_host(files):
+    pool = next(name for name, settings in HYBRID["nodePools"].items() if "hosts" in settings["backend"])
+    hosts = {
+        f"h{n}": {"mac": f"02:00:00:00:00:{n:02x}", "address": f"192.0.2.{n}/24", "gateway": "192.0.2.1"}
+        for n in range(2, 102)
+    }
+    patch = machine(udev={"rules": ["a"] * 20_000})
+    found = verdict(files, [patch], {f"nodePools.{pool}.backend.hosts": hosts}, HYBRID, pool)
+    assert [message.partition(".")[0] for _, _, message in found] == [
+        "the pool's 100 hosts would get more than 1,000,000 patched values in all"
+    ]

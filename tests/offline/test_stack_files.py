@@ -11,7 +11,6 @@ from talos_tenants_cli.keys.keyring import PASSPHRASE, Keyring
 from talos_tenants_cli.keys.sandbox_salt import sandbox_salt
 from talos_tenants_cli.sandbox.settings import FILE
 
-pytestmark = pytest.mark.usefixtures("missing_seeds_are_reported")
 SEALED = {"seed": {"secure": "v1:a"}}
 
 

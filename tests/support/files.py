@@ -113,11 +113,19 @@ class Files:
         return tenantctl(*arguments, "--stacks", self.stacks, status=status, env=env)
 
     def rules(self, *stacks, level="mandatory"):
+        return {problem["rule"] for problem in self.problems(*stacks) if problem["level"] == level}
+
+    def problems(self, *stacks):
+        """Less the warning of a missing seed: only Pulumi can seal one, so most stacks here have none."""
         result = self.ctl("check", *stacks, "--format", "json", status=None)
         report = json.loads(result.stdout)
         problems = [*report["problems"], *(p for stack in report["stacks"] for p in stack["problems"])]
         assert result.exit_code == any(p["level"] == "mandatory" for p in problems)
-        return {problem["rule"] for problem in problems if problem["level"] == level}
+        return [
+            p
+            for p in problems
+            if not (p["level"] == "advisory" and p["message"].startswith("is missing, so"))
+        ]
 
     def snapshot(self):
         base = self.root / "base"

@@ -1,6 +1,5 @@
 """For table tests, whose rows are named for their condition and outcome."""
 
-import json
 
 import pytest
 
@@ -16,8 +15,4 @@ def said(problems, rule):
 
 
 def checked(files, stack):
-    result = files.ctl("check", stack, "--format", "json", status=None)
-    report = json.loads(result.stdout)
-    problems = [*report["problems"], *(p for each in report["stacks"] for p in each["problems"])]
-    assert result.exit_code == any(p["level"] == "mandatory" for p in problems)
-    return problems
+    return files.problems(stack)

@@ -51,6 +51,15 @@ class FileChecks:
                 "config. Shorten it, or move some pools to stacks with clusterRef."
             )
             yield Problem((), message, level="advisory", file=file, line=1)
+        if config.secrets and config.encryption.is_of_a_sandbox:
+            message = (
+                "only a sandbox's passphrase opens this stack's secrets, so no workflow can deploy it. "
+                "Before you merge it, delete the file, and run `tenantctl new` with your own login and key."
+            )
+            yield Problem(("encryptionsalt",), message, level="advisory", file=file, line=1)
+
+    def missing_seeds(self, stack: str, config: StackConfig) -> Iterator[Problem]:
+        file = self.fleet.sources[stack].name
         # An environment may supply the seed. Only `up` needs it, so a pull request may come before it.
         for key in () if "environment" in config.foreign else needed_seeds(config):
             if key not in config.secrets:
@@ -60,9 +69,3 @@ class FileChecks:
                     f"openssl rand -base64 32 | pulumi config set --secret --stack={stack} {key}"
                 )
                 yield Problem((key,), message, Code.MISSING_SETTING, "advisory", file, 1)
-        if config.secrets and config.encryption.is_of_a_sandbox:
-            message = (
-                "only a sandbox's passphrase opens this stack's secrets, so no workflow can deploy it. "
-                "Before you merge it, delete the file, and run `tenantctl new` with your own login and key."
-            )
-            yield Problem(("encryptionsalt",), message, level="advisory", file=file, line=1)

@@ -67,7 +67,7 @@ def machine_configs(backend: Backend[Any], pool: Pool[Any], node: Capacity) -> t
     configs = {host: [deep_merge(system, layer)] for host, layer in backend.config_layers(pool).items()}
     if not pool.talos.patches:
         return configs, []
-    if reason := excess(patch for _, patch in pool.talos.patches):
+    if reason := excess([patch for _, patch in pool.talos.patches], len(configs)):
         last_patch, _ = pool.talos.patches[-1]
         return configs, [Problem(last_patch[:-1], reason)]
     problems = []

@@ -149,7 +149,24 @@ def read_config(document: Any) -> StackConfig:
     return StackConfig(own, secrets, tuple(foreign), tuple(problems), Encryption.of(document))
 
 
+def _sorted_by_key(tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return {key: _sorted_by_key(tree[key]) for key in sorted(tree)}
+    return [_sorted_by_key(item) for item in tree] if isinstance(tree, list) else tree
+
+
+def _sort_patches(config: Tree) -> None:
+    """As the engine does with every map. In a patch the order can decide which item is deleted."""
+    for key, value in config.items():
+        if isinstance(value, dict) and (name := _own_name(key)) in ("cluster", "nodePools"):
+            for block in [value] if name == "cluster" else value.values():
+                if isinstance(patches := dig(block, "talos", "patches"), list):
+                    patches[:] = _sorted_by_key(patches)
+
+
 def read_stack_file(file: YamlFile) -> StackConfig:
+    if isinstance(written := dig(file.data, "config"), dict):
+        _sort_patches(written)
     config = read_config(file.data)
     rewritten = tuple(
         ((_own_name(str(path[1])), *path[2:]), kind)

@@ -1,6 +1,5 @@
 """Limits that keep the work of patching small, whatever a file holds."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from talos_tenants.trees import walk
@@ -9,6 +8,7 @@ MOST_PATCHES = 200
 MOST_VALUES = 50_000
 MOST_CHARACTERS = 1 << 20
 """The ConfigMap that shows a config holds no more."""
+_MOST_VALUES_FOR_ALL_HOSTS = 1_000_000
 MOST_LEVELS = 64
 MOST_MATCHED_ITEMS = 1000
 """In a list whose items are found by a key, to be merged or deleted."""
@@ -30,13 +30,19 @@ class Allowance:
         return True
 
 
-def excess(patches: Iterable[Any]) -> str | None:
-    patches = list(patches)
+def excess(patches: list[Any], hosts: int) -> str | None:
+    """Why one pool's patches are too much, if they are."""
     if len(patches) > MOST_PATCHES:
         return f"a pool takes at most {MOST_PATCHES} patches. Join some of them."
-    if not Allowance().covers(patches):
+    allowance = Allowance()
+    if not allowance.covers(patches):
         return (
             f"the pool's patches hold more than {MOST_VALUES:,} values or 1 MiB of text, which is too much "
             "for a machine config. Put large files in an image."
+        )
+    if (MOST_VALUES - allowance.values) * hosts > _MOST_VALUES_FOR_ALL_HOSTS:
+        return (
+            f"the pool's {hosts:,} hosts would get more than {_MOST_VALUES_FOR_ALL_HOSTS:,} patched values "
+            "in all. Shorten the patches, or split the pool."
         )
     return None

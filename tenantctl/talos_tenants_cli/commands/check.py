@@ -1,46 +1,20 @@
 """`tenantctl check`."""
 
 import json
-from contextlib import suppress
 
 import click
 
-from talos_tenants.plan.file_checks import FileChecks
-from talos_tenants.plan.fleet import Fleet
-from talos_tenants.plan.stack import StackPlan
-from talos_tenants.spec.containment import contained
 from talos_tenants.spec.problems import Problem, Refused, blocking
 from talos_tenants_cli import reports
+from talos_tenants_cli.folder_checker import FolderChecker
 from talos_tenants_cli.options import Folder, counted, format_option, require, with_folder
 from talos_tenants_cli.progress import progress
-from talos_tenants_policy.checker import Checker
 
 
-class _EachOnItsOwn(Checker):
-    """Also judges the files, and lets no fault in judging one stack end the run."""
-
-    def __init__(self, fleet: Fleet) -> None:
-        super().__init__(fleet)
-        self.files = FileChecks(fleet)
-
-    def check_alone(self, stack: str) -> tuple[StackPlan | None, list[Problem]]:
-        try:
-            with contained(self.fleet.file_name(stack)):
-                plan, problems = super().check_alone(stack)
-        except Refused as refused:
-            self.ledger.record(stack, None)
-            return None, refused.problems
-        # A file that cannot be read has said so already.
-        with suppress(Refused):
-            problems += self.files.of_stack(stack, self.fleet.config(stack))
-        return plan, problems
-
-    def judge_among_others(self, stack: str) -> list[Problem]:
-        try:
-            with contained(self.fleet.file_name(stack)):
-                return super().judge_among_others(stack)
-        except Refused as refused:
-            return refused.problems
+class _Checker(FolderChecker):
+    def file_problems(self, stack: str) -> list[Problem]:
+        """`diff` judges a missing seed by what the base had, and so leaves these out."""
+        return [*super().file_problems(stack), *self.files.missing_seeds(stack, self.fleet.config(stack))]
 
 
 @click.command("check")
@@ -54,7 +28,7 @@ def command(folder: Folder, wanted: tuple[str, ...], form: str) -> None:
     try:
         fleet, names = folder.open(wanted)
         require(fleet.sources, names)
-        checker = _EachOnItsOwn(fleet)
+        checker = _Checker(fleet)
         general = [*fleet.platform_warnings, *(() if names else checker.files.lookalikes())]
         by_stack = checker.check(progress(names or list(fleet.sources), "Checking"))
     except Refused as refused:

@@ -7,8 +7,10 @@ from functools import cached_property
 
 from talos_tenants.origins.copies import owner_of
 from talos_tenants.plan.fleet import Fleet
+from talos_tenants.spec.containment import contained
 from talos_tenants.spec.problems import Code, Problem, Refused, blocking
 from talos_tenants.trees import is_same
+from talos_tenants_cli.folder_checker import FolderChecker
 from talos_tenants_cli.progress import progress
 from talos_tenants_cli.review.base import Base
 from talos_tenants_cli.review.grants import widened_grants
@@ -19,7 +21,6 @@ from talos_tenants_cli.review.repairs import before_an_illegal_merge, earlier_re
 from talos_tenants_cli.review.revision import Revision
 from talos_tenants_cli.review.stacks import StackComparison
 from talos_tenants_cli.review.walls import WallChanges
-from talos_tenants_policy.checker import Checker
 from talos_tenants_policy.claims import claims_of
 
 _BROKEN_STACK = "the base has errors here, so what rolls is unknown"
@@ -42,7 +43,7 @@ def _doubt(change: StackChange, cause: str, *, blocks_nothing: bool) -> None:
 class Comparison:
     def __init__(self, base: Base, fleet: Fleet) -> None:
         self._base, self.base, self.fleet = base, base.fleet, fleet
-        self.checker = Checker(fleet, base=None if base.is_empty else base.fleet)
+        self.checker = FolderChecker(fleet, base=None if base.is_empty else base.fleet)
         self.walls = WallChanges(self.base, fleet)
         self._stacks = StackComparison(base, fleet)
 
@@ -99,6 +100,13 @@ class Comparison:
                 change.reasons.append(reason)
 
     def _compare(self, name: str) -> StackChange:
+        try:
+            with contained(self.fleet.file_name(name)):
+                return self._check_and_compare(name)
+        except Refused as refused:
+            return StackChange(name, problems=refused.problems)
+
+    def _check_and_compare(self, name: str) -> StackChange:
         has_file = name in self.fleet.sources
         plan, own_problems = self.checker.check_alone(name) if has_file else (None, [])
         if plan is None and blocking(own_problems):

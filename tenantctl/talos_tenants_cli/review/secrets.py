@@ -4,21 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from talos_tenants.origins.traces import setting_of
-from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.encryption import ciphertexts, decoded, second_field
 from talos_tenants.spec.problems import Code, Problem, Refused
 from talos_tenants.spec.references import missing_secrets
+from talos_tenants.spec.stack import needed_seeds
 from talos_tenants.talos.secrets import check_seed
 from talos_tenants_cli.review.revision import Revision, changed_secrets
 
 _NONCE_BYTES, _TAG_BYTES = 12, 16
 """Of Pulumi's AES-GCM, whose ciphertext is otherwise as long as the value."""
-
-
-def _needed_seeds(plan: StackPlan) -> list[str]:
-    pki = plan.record.pki
-    needed = {"seed": pki.source == "seed", "nextSeed": pki.rotating == "seed"}
-    return [key for key in needed if needed[key] and plan.cluster]
 
 
 def _seed_problems(revision: Revision, key: str) -> list[Problem]:
@@ -40,7 +34,7 @@ def _seed_problems(revision: Revision, key: str) -> list[Problem]:
 
 def _lacking(revision: Revision) -> list[Problem]:
     config = revision.plan.config
-    of_seeds = [problem for key in _needed_seeds(revision.plan) for problem in _seed_problems(revision, key)]
+    of_seeds = [problem for key in needed_seeds(config) for problem in _seed_problems(revision, key)]
     return [*of_seeds, *missing_secrets(config.settings, config.secrets)]
 
 
