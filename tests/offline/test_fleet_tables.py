@@ -196,7 +196,7 @@ def test_a_bad_patch_of_the_platforms_is_found_in_its_file(files):
     files.edit_platform({"managementClusters.dc1.talos.patches": [{"machine": {"sysctl": {}}}]})
     found = problems_of(lambda: files.plan(SMALL, {"cluster.name": "1st"}))
     assert [(Path(problem.file).name, problem.setting) for problem in found] == [
-        ("platform.yaml", "managementClusters.dc1.talos.patches[0]"),
+        ("platform.yaml", "managementClusters.dc1.talos.patches[0].machine.sysctl"),
         ("Pulumi.acme-test.yaml", "cluster.name"),
     ]
 

@@ -383,5 +383,5 @@ def test_the_limits_count_a_patch_once_for_each_host(files):
     patch = machine(udev={"rules": ["a"] * 20_000})
     found = verdict(files, [patch], {f"nodePools.{pool}.backend.hosts": hosts}, HYBRID, pool)
     assert [message.partition(".")[0] for _, _, message in found] == [
-        "the pool's 100 hosts would get more than 1,000,000 patched values in all"
+        "the pool's 101 hosts would get more than 1,000,000 patched values in all"
     ]

@@ -139,7 +139,7 @@ def test_an_expiry_is_flagged_half_a_year_ahead(files):
 
 
 def test_annotations_and_sarif_point_at_the_line_and_users_text_stays_text(files):
-    files.write("acme-a", SMALL, {**FORBIDDEN})
+    files.write("acme-a", SMALL, {**FORBIDDEN, "seed": {"secure": "a ciphertext"}})
     line = files.path("acme-a").read_text().splitlines().index("      schedulingClass: dedicated") + 1
     (result,) = json.loads(files.ctl("check", "--format", "sarif", status=1).stdout)["runs"][0]["results"]
     assert result["ruleId"] == "scheduling-class-allowed"

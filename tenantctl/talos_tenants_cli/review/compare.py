@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from pathlib import PurePath
 
 from talos_tenants.origins.copies import owner_of
 from talos_tenants.plan.fleet import Fleet
@@ -49,7 +50,10 @@ class Comparison:
 
     def _is_edited(self, name: str) -> bool:
         old, new = self.base.sources.get(name), self.fleet.sources.get(name)
-        return not (old and new) or (old.read(), old.twin) != (new.read(), new.twin)
+        if not (old and new):
+            return True
+        has_another_ending = PurePath(old.name).suffix != PurePath(new.name).suffix
+        return has_another_ending or (old.read(), old.twin) != (new.read(), new.twin)
 
     def _affected(self) -> list[str]:
         """Stacks that may differ: edited ones, and all that a platform edit or an edited parent reaches."""

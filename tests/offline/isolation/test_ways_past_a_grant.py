@@ -263,7 +263,7 @@ class TestHosts:
     def test_claiming_a_neighbours_host_costs_the_neighbour_nothing(self, files):
         files.write("globex-web", SMALL, {"cluster.endpoint": ACME_PROD["cluster"]["endpoint"]})
         assert files.rules("globex-web") == {"endpoint-allowed"}
-        assert "acme-prod.yaml" not in files.ctl("check", status=1).output
+        assert {problem["file"] for problem in files.problems()} == {str(files.path("globex-web"))}
 
 
 class TestOwnCloudAccounts:
