@@ -148,3 +148,11 @@ def test_a_pool_that_was_paused_from_the_start_has_no_node_to_replace(files):
     commit(files)
     merge(files, {POOL: {**JOINING["batch"], "paused": True}})
     assert resumed(files)["action"] == "create"
+
+
+def test_mending_a_patch_that_an_earlier_release_deployed_may_roll(files):
+    def kubelet(value):
+        return {f"{POOL}.talos.patches": [{"machine": {"kubelet": {"extraConfig": {"failSwapOn": value}}}}]}
+
+    assert actions(edit(files, kubelet(True), kubelet(1))) == {"general": "roll"}
+    assert "may replace 2 nodes" in output(files).splitlines()[0]

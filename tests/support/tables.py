@@ -1,6 +1,5 @@
 """For table tests, whose rows are named for their condition and outcome."""
 
-
 import pytest
 
 

@@ -219,12 +219,12 @@ class Fleet:
                 return True
         return False
 
-    def plan(self, stack: str, config: StackConfig | None = None) -> StackPlan:
+    def plan(self, stack: str, config: StackConfig | None = None, site: Site | None = None) -> StackPlan:
         """Offline. Its problems name their file and line."""
         try:
             config = config or self.config(stack)
             with contained(self.file_name(stack)):
                 joined = partial(self.joins_with_ingress_nodes, stack)
-                return plan_stack(self.site(stack), config, partial(self.parent, stack), joined)
+                return plan_stack(site or self.site(stack), config, partial(self.parent, stack), joined)
         except Refused as refused:
             raise Refused(self.locate(stack, refused.problems)) from None

@@ -117,6 +117,6 @@ def patched(backend: Backend[Any], pool: Pool[Any], unpatched: Tree) -> tuple[Do
             steps.append(Step(path, patch, documents, result))
             problems += _writing_problems(pool, steps[-1])
             documents = result
-    if steps:
+    if steps and pool.site.validates_patches:
         problems += _result_problems(backend, pool, steps)
     return concealed(documents), problems

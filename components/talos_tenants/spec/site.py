@@ -23,6 +23,8 @@ class Site:
     counts_cloud_disks: bool = False
     has_walls: bool = False
     """Whether the platform's stack builds them."""
+    validates_patches: bool = True
+    """Off only to learn what an earlier release, which did not, has deployed from a file."""
 
     @property
     def context(self) -> str | None:

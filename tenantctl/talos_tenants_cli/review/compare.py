@@ -18,7 +18,11 @@ from talos_tenants_cli.review.grants import widened_grants
 from talos_tenants_cli.review.keys import keys_handed_on
 from talos_tenants_cli.review.outcome import FleetChange, StackChange
 from talos_tenants_cli.review.platform_stack import compare_platform_stack
-from talos_tenants_cli.review.repairs import before_an_illegal_merge, earlier_revisions
+from talos_tenants_cli.review.repairs import (
+    as_an_earlier_release_planned,
+    before_an_illegal_merge,
+    earlier_revisions,
+)
 from talos_tenants_cli.review.revision import Revision
 from talos_tenants_cli.review.stacks import StackComparison
 from talos_tenants_cli.review.walls import WallChanges
@@ -28,6 +32,7 @@ _BROKEN_STACK = "the base has errors here, so what rolls is unknown"
 _BROKEN_PLATFORM = (
     "the base's platform file has errors, so what rolls and which grants are widened is not certain"
 )
+_BAD_PATCHES = "the base's patches have errors, so only an earlier release can have deployed it"
 _FROM_HISTORY = "`pulumi up` refuses the base here, so this compares with the last commit that it would take"
 
 
@@ -152,6 +157,11 @@ class Comparison:
         return change
 
     def _compare_without_base(self, name: str, new: Revision | None, *, is_platform: bool) -> StackChange:
+        if new and (unchecked := as_an_earlier_release_planned(self._base, name)):
+            change = self._compare_revisions(name, unchecked, new)
+            change.pools = [replace(pool, is_certain=pool.action != "roll") for pool in change.pools]
+            _doubt(change, _BAD_PATCHES, blocks_nothing=True)
+            return change
         if new and (earlier := next(earlier_revisions(self._base, name), None)):
             change = self._compare_revisions(name, earlier, new)
             # An older release may have deployed what this one refuses, so the guess must refuse nothing.

@@ -62,7 +62,8 @@ def removed_pool(plan: PoolPlan, *, is_taken: bool, has_file: bool) -> PoolChang
 
 def image_warnings(old: PoolPlan, new: PoolPlan) -> Iterator[Problem]:
     is_edited = old.pool.talos.extensions != new.pool.talos.extensions
-    if is_edited and old.pool.schematic.id == new.pool.schematic.id:
+    is_said_by_check = any(warning.path[-1:] == ("extensions",) for warning in new.warnings)
+    if is_edited and not is_said_by_check and old.pool.schematic.id == new.pool.schematic.id:
         message = (
             "a schematicId fixes this pool's image, so no node gets the change to its extensions. "
             "Set the id of a schematic that has them, or remove schematicId at every layer."

@@ -1,6 +1,7 @@
 """Finds what is likely deployed when `up` must have refused the base, so that no base blocks its repair."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from talos_tenants.spec.problems import Refused, blocking
@@ -23,6 +24,15 @@ def earlier_revisions(base: Base, stack: str) -> Iterator[Revision]:
             return
         if revision := revision_in(fleet, stack):
             yield revision
+
+
+def as_an_earlier_release_planned(base: Base, stack: str) -> Revision | None:
+    """Where the base's only errors are in what its patches hold. Such a release deployed those."""
+    try:
+        site = replace(base.fleet.site(stack), validates_patches=False)
+        return Revision(base.fleet, base.fleet.plan(stack, site=site))
+    except Refused:
+        return None
 
 
 def _is_illegal(old: Revision, new: Revision) -> bool:
