@@ -163,6 +163,11 @@ NEVER_WORKS = {
         "[0]",
         "too large",
     ),
+    "a duration that a pattern could read in many ways": (
+        [machine(time={"bootTimeout": "11111s" * 40 + "x"})],
+        "[0].machine.time.bootTimeout",
+        "must be a duration",
+    ),
     "too many patches": ([machine(env={"A": "b"})] * 201, "", "at most 200 patches"),
     "too much text": ([machine(env={"A": "b" * (1 << 20)})], "", "1 MiB of text"),
     "too many items to match": (

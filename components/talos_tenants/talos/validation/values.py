@@ -11,9 +11,10 @@ from talos_tenants.talos.validation.shapes import ANYTHING, ListOf, MapOf, Scala
 
 _YES = ("y", "Y", "yes", "Yes", "YES", "on", "On", "ON")
 _NO = ("n", "N", "no", "No", "NO", "off", "Off", "OFF")
-_NUMBER = r"(\d{1,20}\.?\d{0,20}|\.\d{1,20})"
+_NUMBER = r"([0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _PERIOD = rf"{_NUMBER}({'|'.join(_SECONDS)})"
+_LONGEST_HOST = 300
 _BASE64 = r"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 
 
@@ -78,7 +79,9 @@ def duration(wanted: str, accepts: Callable[[float], bool]) -> Scalar:
 
 
 def bytes_of(written: str) -> float:
-    match = re.fullmatch(rf"{_NUMBER}\s*(?:([kmgtpe])(i?))?b?\s*", written.lower().replace(",", ""), re.ASCII)
+    match = re.fullmatch(
+        rf"{_NUMBER}\s*(?:([kmgtpe])(i?))?b?", written.lower().replace(",", "").rstrip(), re.ASCII
+    )
     if not match:
         raise ValueError("not a size")
     power = "kmgtpe".index(match[2]) + 1 if match[2] else 0
@@ -110,7 +113,8 @@ def is_url(written: str) -> bool:
     parts = urlsplit(written)
     host = parts.netloc.rpartition("@")[2]
     return not (
-        re.search(r"[\x00-\x1f\x7f]", written)
+        len(host) > _LONGEST_HOST
+        or re.search(r"[\x00-\x1f\x7f]", written)
         or re.search(r"%(?![0-9a-fA-F]{2})", parts.netloc + parts.path)
         or not re.fullmatch(r"(\[[^]]*\]|[^ \\^`{|}]*?)(:[0-9]*)?", host)
         or re.search(r":[^]:]*[^]:0-9][^]:]*$", host)
