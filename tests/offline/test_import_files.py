@@ -304,6 +304,13 @@ def test_the_named_cluster_comes_with_its_own_pools_only(files):
     assert "talos-tenants:cluster:" not in alone
 
 
+def test_a_pool_with_no_version_follows_its_cluster(files):
+    pool = resource("KubernetesNodes", "demo-big", {"cluster": "demo", **BIG})
+    config, notes = imported(files, dump_all([resource("Kubernetes", "demo", {"version": "v1.33"}), pool]))
+    assert "kubernetesVersion" not in config["nodePools"]["big"]
+    assert "the values name no pool, so this has md0" in notes
+
+
 def test_a_resource_of_another_namespace_is_imported_with_a_note(files):
     config, notes = imported(files, resource("Kubernetes", "demo", VALUES, namespace="tenant-other"))
     assert config["nodePools"] == {"a": BIG_POOL}

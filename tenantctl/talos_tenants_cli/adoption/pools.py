@@ -179,6 +179,7 @@ def node_groups(values: ChartValues, defaults: ChartDefaults, cluster_storage: s
     refuse_too_many(len(written))
     if not written and not values.is_live:
         _refuse_misplaced_groups(values)
+        values.notes.append("the values name no pool, so this has md0, which the chart runs then")
     if written:
         values.notes += [
             f"before Cozystack 1.6 the chart also runs the pool {name}, which the values do not name. "

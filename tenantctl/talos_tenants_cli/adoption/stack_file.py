@@ -47,6 +47,9 @@ def from_file(site: Site, selection: Selection) -> Imported:
             if release.pool in config["nodePools"]:
                 raise refuse(f"{release.cluster} already has a pool {release.pool}. Rename one of the two.")
             values = ChartValues(release.values, notes, "" if is_alone else f"{release.name}: ")
+            if selection.cluster and not values.left.get("version"):
+                # The chart's own default may be ahead of the control plane.
+                values.left["version"] = config["cluster"]["kubernetesVersion"]
             pool = translate.separate_pool(values, site.management, dig(config, "cluster", "storageClass"))
         values.name_the_rest()
         if pool["kubernetesVersion"] == dig(config, "cluster", "kubernetesVersion"):

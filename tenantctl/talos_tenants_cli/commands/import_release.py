@@ -114,7 +114,7 @@ def command(
 ) -> None:
     """Print a stack file for a Cozystack cluster, adopt the cluster, or give it back."""
     if sum(map(bool, (release, adopt, undo))) != 1 or bool(release) != bool(namespace):
-        raise click.UsageError("give --name with --namespace, or --adopt, or --undo.")
+        raise click.UsageError("give --name with --namespace, also for --values. Or give --adopt, or --undo.")
     if release and namespace:
         fleet = folder.open()[0]
         _print_stack(fleet, release, _stack_name(fleet, release, namespace, stack), values)
