@@ -62,6 +62,12 @@ def _opinion(talosctl: Talosctl, mode: str, config: str) -> Problem | None:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "config.yaml")).write_text(config, encoding="utf-8")
         answer = _run(talosctl.path, "validate", "--mode", mode, "--config", str(file))
+    if answer and answer.stderr.startswith("panic:"):
+        message = (
+            f"talosctl {talosctl.version} crashes on the patched config, as a node would. "
+            "Look for an empty item or entry in the patch."
+        )
+        return Problem((), message)
     if answer is None or answer.returncode not in (0, 1):
         message = f"{talosctl.path} gave no verdict on the patched config. Install it again."
         return Problem((), message, level="advisory")
@@ -78,8 +84,11 @@ def _pool_problems(plan: PoolPlan, talosctl: Talosctl) -> Iterator[Problem]:
         # An older patch release would refuse a field that the pool's own has.
         if any(fault.is_too_new for fault in config_faults(sample.documents, Reader(talosctl.version))):
             continue
-        if opinion := _opinion(talosctl, plan.backend.talos_mode, dump_all(sample.documents)):
-            level = "advisory" if sample.has_made_up_values else opinion.level
+        mode = plan.backend.talos_mode
+        if opinion := _opinion(talosctl, mode, dump_all(sample.documents)):
+            # A refusal that changes once the made-up values are gone may be of those.
+            is_sure = opinion == _opinion(talosctl, mode, dump_all(sample.without_secrets))
+            level = opinion.level if is_sure else "advisory"
             yield Problem(last_patch[:-1], opinion.message, level=level)
 
 

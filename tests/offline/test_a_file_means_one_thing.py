@@ -146,6 +146,16 @@ NEED_QUOTES = {
     f"{PATCH}.machine.sysfs.a.b": patch("{machine: {sysfs: {a.b: 0x10}}}"),
     f"{PATCH}.machine.kubelet.extraArgs.v": patch("{machine: {kubelet: {extraArgs: {v: 1_000}}}}"),
     f"{PATCH}[0].value.A": patch("[{op: add, path: /machine/env, value: {A: 010}}]"),
+    f"{PATCH}.machine.install.diskSelector.serial": patch(
+        "{machine: {install: {diskSelector: {serial: 0012}}}}"
+    ),
+    f"{PATCH}.name": patch("{apiVersion: v1alpha1, kind: TrustedRootsConfig, name: 010}"),
+    f"{PATCH}.machine.pods[0].metadata.labels.a": patch(
+        "{machine: {pods: [{metadata: {labels: {a: 1.10}}}]}}"
+    ),
+    "cluster.addons.cilium.values.image.tag": ("addons: {cilium: {values: {image: {tag: 1.10}}}}", ""),
+    "cluster.addons.cilium.values.appVersion": ("addons: {cilium: {values: {appVersion: 1.0}}}", ""),
+    "cluster.addons.cilium.values.env[0].value": ("addons: {cilium: {values: {env: [{value: 007}]}}}", ""),
     "nodePools.a.labels.rack": ("", "labels: {rack: 010}"),
     "nodePools.a.labels.8": ("", "labels: {010: rack}"),
     "nodePools.a.labels.aliased": ("controlPlane: {replicas: &two 0x2}", "labels: {aliased: *two}"),

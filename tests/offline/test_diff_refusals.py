@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.files import JOINING, PLATFORM, REMOVE, SMALL, actions, edited, sysctl
+from support.files import JOINING, PLATFORM, REMOVE, SMALL, actions, edited, read, sysctl
 from support.keys import commit, on_passphrase
 from support.review import POOL, SEEDED, edit, output, report, rules
 from support.tables import table
@@ -133,6 +133,46 @@ def test_a_control_plane_cannot_outrun_a_joining_pool_that_is_applied_after_it(f
     assert "batch of the stack acme-b" in problem["message"]
 
 
+@pytest.mark.parametrize(("paused", "status"), [(True, 1), (False, 0)])
+def test_a_control_plane_cannot_outrun_the_nodes_of_a_paused_pool(files, paused, status):
+    files.write("acme-a", SMALL, {"cluster.kubernetesVersion": "v1.32.9"})
+    commit(files)
+    for version in ("v1.33.9", "v1.34.9", "v1.35.6"):
+        files.edit("acme-a", {"cluster.kubernetesVersion": version, f"{POOL}.paused": paused})
+        commit(files)
+    files.edit("acme-a", {"cluster.kubernetesVersion": "v1.36.1"})
+    assert ("a pause keeps general" in output(files, status=status, base="HEAD")) == paused
+
+
+def set_salt(files, salt):
+    config = read(files.path("acme-a"))["config"]
+    files.path("acme-a").write_text(dump({**({"encryptionsalt": salt} if salt else {}), "config": config}))
+
+
+@table("salt", {"removed": None, "swapped": "v1:YmJiYmJiYmI=:v1:AAAA:BBBB"})
+def test_ciphertexts_keep_their_salt_and_can_be_given_it_back(files, salt):
+    own = "v1:YWFhYWFhYWE=:v1:AAAA:BBBB"
+    files.write("acme-a", SMALL, SEEDED)
+    set_salt(files, own)
+    commit(files)
+    set_salt(files, salt)
+    assert "opens only under the encryptionsalt" in output(files, status=1, base="HEAD")
+    commit(files)
+    set_salt(files, own)
+    assert report(files, base="HEAD")["stacks"][0]["problems"] == []
+
+
+def test_an_unreadable_owner_holds_up_its_joiners_alone(files):
+    files.write("acme-b", JOINER)
+    files.write("acme-c")
+    files.path("acme-a").write_text("config: [")
+    files.snapshot()
+    files.edit("acme-c", {f"{POOL}.replicas": 3})
+    assert list(files.diff()) == ["acme-c"]
+    (problem,) = files.problems("acme-b")
+    assert "acme-a cannot be read" in problem["message"]
+
+
 def test_a_tenants_stack_cannot_become_the_platforms(files):
     files.write("acme-a")
     files.snapshot()
@@ -184,6 +224,28 @@ def test_what_comes_with_that_repair_is_still_judged(files):
     assert (len(result["widenedGrants"]), actions(result["stacks"][0])) == (1, {"general": "roll"})
     files.edit("acme-a", {"cluster.network.podCidr": "10.200.0.0/16"})
     assert rules(files.diff(status=1)["acme-a"]["problems"]) == ["illegal-change"]
+
+
+@pytest.mark.parametrize("base", [None, "HEAD"], ids=["a folder", "a commit"])
+def test_the_repair_of_an_unreadable_platform_file_is_compared_with_the_last_good_one(files, base):
+    files.write("acme-a")
+    commit(files)
+    (files.stacks / "platform.yaml").write_text(BROKEN_PLATFORMS["no YAML"])
+    files.snapshot()
+    commit(files)
+    files.edit_platform({"tenants.acme.hosts": ["*"], "managementClusters.dc1.talos": sysctl("1")})
+    result = report(files, base=base)
+    assert (len(result["widenedGrants"]), actions(result["stacks"][0])) == (1, {"general": "roll"})
+
+
+def test_a_revert_of_errors_is_said_to_change_nothing(files):
+    files.write("acme-a")
+    commit(files)
+    files.edit("acme-a", {"cluster.typo": 1})
+    commit(files)
+    files.edit("acme-a", {"cluster.typo": REMOVE})
+    (change,) = report(files, base="HEAD")["stacks"]
+    assert change["reasons"] == ["shows no change, and is applied to be sure"]
 
 
 @pytest.mark.parametrize("text", ["config: [", "config: {managementCluster: nowhere}"])

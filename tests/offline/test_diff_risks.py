@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.files import JOINING, LOAD_BALANCER, REMOVE, SMALL, sysctl
+from support.keys import commit
 from support.review import POOL, edit, output, report, rules
 from support.stacks import HYBRID, OIDC
 from support.tables import table
@@ -15,6 +16,13 @@ DISKS = {f"{POOL}.backend.extraDisks": {"scratch": {"size": "10Gi"}}}
 EXPOSED = {"cluster.endpoint": LOAD_BALANCER}
 AUDITED = {"cluster.audit.rules": [{"level": "Metadata"}]}
 TWO_POOLS = {"nodePools": JOINING}
+PLUGINS = "cluster.controlPlane.apiServer.admissionPlugins"
+NGINX = "cluster.addons.ingressNginx"
+INGRESS = {
+    **TWO_POOLS,
+    NGINX: {"enabled": True, "hosts": ["a.example.org", "b.example.org"]},
+    f"{POOL}.roles": ["ingress-nginx"],
+}
 CILIUM_OFF = {"cluster.addons.cilium.enabled": False}
 
 
@@ -49,6 +57,25 @@ def unavailable(amount):
         "the same by a count": (unavailable(2), ROLL, ["outage"]),
         "a roll that leaves one node": ({}, {**ROLL, **unavailable("99%")}, []),
         "such a roll held by a pause": (unavailable(2), {**ROLL, f"{POOL}.paused": True}, []),
+        "the only pool swapped for a paused one": (
+            {},
+            {POOL: REMOVE, "nodePools": JOINING, "nodePools.batch.paused": True},
+            ["capacity", "outage"],
+        ),
+        "the only pool paused": ({}, {f"{POOL}.paused": True}, []),
+        "the last ingress nodes go": (INGRESS, {f"{POOL}.replicas": 0}, ["capacity", "outage"]),
+        "the ingress role left to an empty pool": (
+            {**INGRESS, "nodePools.batch.replicas": 0},
+            {f"{POOL}.roles": REMOVE, "nodePools.batch.roles": ["ingress-nginx"]},
+            ["outage"],
+        ),
+        "the ingress role moved": (
+            INGRESS,
+            {f"{POOL}.roles": REMOVE, "nodePools.batch.roles": ["ingress-nginx"]},
+            [],
+        ),
+        "an ingress host removed": (INGRESS, {f"{NGINX}.hosts": ["b.example.org"]}, ["outage"]),
+        "ingress hosts under a wildcard": (INGRESS, {f"{NGINX}.hosts": ["*.example.org"]}, []),
         "the last nodes go": ({}, {f"{POOL}.replicas": 0}, ["capacity", "outage"]),
         "a control plane at zero": ({"cluster.edition": 1}, {"cluster.controlPlane.replicas": 0}, ["outage"]),
         "another tunnel port": ({"cluster.edition": 1}, {"cluster.edition": 2}, ["outage"]),
@@ -65,6 +92,11 @@ def unavailable(amount):
             {f"{POOL}.replicas": 2},
             ["data-loss"],
         ),
+        "an autoscaler may remove nodes with extra disks": (
+            DISKS,
+            {f"{POOL}.replicas": REMOVE, f"{POOL}.autoscaling": {"min": 0, "max": 2}},
+            ["data-loss"],
+        ),
         "more nodes with extra disks": (DISKS, {f"{POOL}.replicas": 3}, []),
         "protection off": (
             {"cluster.deletionProtection": REMOVE},
@@ -75,6 +107,9 @@ def unavailable(amount):
         "a viewer made admin": (access(("a", "view")), access(("a", "admin")), ["access"]),
         "a new viewer": (access(("a", "admin")), access(("a", "admin"), ("b", "view")), []),
         "another issuer": (access(), {"cluster.oidc.issuerUrl": "https://other.example.org"}, ["access"]),
+        "sign-in removed": (access(("a", "admin")), {"cluster.oidc": REMOVE}, ["access"]),
+        "an admission plugin dropped": ({PLUGINS: ["AlwaysPullImages"]}, {PLUGINS: []}, ["access"]),
+        "an admission plugin added": ({}, {PLUGINS: ["AlwaysPullImages"]}, []),
         "a Talos administrator": (operator("os:reader"), operator("os:admin"), ["access"]),
         "a Talos reader": ({}, operator("os:reader"), []),
         "anonymous requests let in": ({FLAGS: ["--anonymous-auth=false"]}, {FLAGS: []}, ["access"]),
@@ -107,6 +142,38 @@ def test_the_risks_of_an_edit(files, before, edits, kinds):
     assert [risk["kind"] for risk in change["risks"]] == kinds
     assert all(risk.keys() == {"kind", "message"} for risk in change["risks"])
     assert set(kinds) <= set(rules(change["warnings"]))
+
+
+@table(
+    ("before", "emptied", "warned"),
+    {
+        "both stacks at once": ([], ["acme-a", "acme-b"], ["acme-a", "acme-b"]),
+        "the joiner, last": (["acme-a"], ["acme-b"], ["acme-b"]),
+        "the owner, last": (["acme-b"], ["acme-a"], ["acme-a"]),
+        "one of the two": ([], ["acme-a"], []),
+    },
+)
+def test_a_clusters_last_node_may_be_in_any_of_its_stacks(files, before, emptied, warned):
+    empty = {"acme-a": {f"{POOL}.replicas": 0}, "acme-b": {"nodePools.batch.replicas": 0}}
+    files.write("acme-a")
+    files.write("acme-b", {"clusterRef": {"name": "acme-a"}, "nodePools": JOINING})
+    for stack in before:
+        files.edit(stack, empty[stack])
+    files.snapshot()
+    for stack in emptied:
+        files.edit(stack, empty[stack])
+    assert [name for name, change in files.diff().items() if "outage" in rules(change["warnings"])] == warned
+
+
+def test_a_paused_pool_loses_the_disks_that_its_nodes_have(files):
+    files.write("acme-a", SMALL, {**TWO_POOLS, **DISKS})
+    commit(files)
+    files.edit("acme-a", {f"{POOL}.paused": True, f"{POOL}.backend.extraDisks": REMOVE})
+    commit(files)
+    files.edit("acme-a", {POOL: REMOVE})
+    (change,) = report(files, base="HEAD")["stacks"]
+    assert [risk["kind"] for risk in change["risks"]] == ["capacity", "data-loss"]
+    assert "loses the data on each node's extra disks: scratch" in change["pools"][1]["losses"]
 
 
 def test_a_new_address_strands_the_external_pools_alone(files):

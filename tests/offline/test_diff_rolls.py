@@ -143,6 +143,27 @@ def test_history_follows_a_paused_pool_to_the_stack_that_had_it(merged, held, ac
     assert resumed(merged, "acme-b")["action"] == action
 
 
+def in_mid_move(files):
+    files.write("acme-a", SMALL, {f"{POOL}.movedTo": "acme-b"})
+    pools = {"general": {**JOINING["batch"], "replicas": 2}}
+    files.write("acme-b", {"clusterRef": {"name": "acme-a"}, "nodePools": pools})
+    files.snapshot()
+
+
+def test_a_pool_that_two_stacks_declare_in_a_move_counts_once(files):
+    in_mid_move(files)
+    files.edit_platform({"managementClusters.dc1.talos": sysctl("1")})
+    assert report(files)["verdict"] == "Allowed: replaces 2 nodes in 1 pool"
+
+
+def test_an_edit_to_the_copy_that_stays_behind_in_a_move_is_warned_of(files):
+    in_mid_move(files)
+    files.edit("acme-a", PATCHED)
+    assert any(
+        "acme-b declares this pool too" in each["message"] for each in files.diff()["acme-a"]["warnings"]
+    )
+
+
 def test_a_pool_that_was_paused_from_the_start_has_no_node_to_replace(files):
     files.write("acme-a", SMALL, {"nodePools": JOINING, POOL: REMOVE})
     commit(files)

@@ -41,6 +41,14 @@ def reasons(change):
             {f"{VALUES}.tls.secretName": "certs"},
             ["addons.cilium.values.tls.secretName: unset → certs"],
         ),
+        "the name of an existing Secret": (
+            {f"{VALUES}.db.existingSecret": "db"},
+            ["addons.cilium.values.db.existingSecret: unset → db"],
+        ),
+        "a commit as an image's tag": (
+            {f"{VALUES}.image.tag": "a1" * 20},
+            [f"addons.cilium.values.image.tag: unset → {'a1' * 20}"],
+        ),
         "a kernel argument": ({"cluster.talos.kernelArgs": ["iommu=pt"]}, ["kernelArgs: [] → [iommu=pt]"]),
         "a roll and its pool's other edits": (
             {f"{POOL}.talos": sysctl("1"), f"{POOL}.rollout.maxUnavailable": "100%", f"{POOL}.roles": ["a"]},
@@ -60,9 +68,12 @@ def test_what_an_edit_is_called(files, edits, expected):
     assert reasons(edit(files, edits)) == expected
 
 
-def test_an_edit_to_a_machine_comes_before_the_fields_that_follow_from_it(files):
-    change = edit(files, {f"{POOL}.backend.extraDisks.data.size": "10Gi"})
-    assert reasons(change)[0] == "backend.extraDisks.data.size: unset → 10Gi"
+def test_an_edit_to_a_machine_comes_before_what_follows_from_it(files):
+    change = edit(
+        files, {f"{POOL}.backend.extraDisks": REMOVE}, {f"{POOL}.backend.extraDisks.data.size": "10Gi"}
+    )
+    assert reasons(change) == ["backend.extraDisks.data.size: 10Gi → unset", "other disks"]
+    assert change["pools"][0]["losses"][0] == "each node goes from 30Gi to 20Gi of disk space"
 
 
 def test_a_long_value_shows_the_part_that_differs(files):

@@ -87,8 +87,73 @@ NEVER_WORKS = {
     ),
     "by RFC 6902": (
         [[{"op": "add", "path": "/machine/time", "value": {"servers": 5}}]],
-        "[0]",
+        "[0][0]",
         "machine.time.servers: must be a list",
+    ),
+    "a later operation with no parent": (
+        [[{"op": "add", "path": "/debug", "value": True}, {"op": "add", "path": "/machine/a/b", "value": 1}]],
+        "[0][1]",
+        "/machine/a does not exist",
+    ),
+    "nothing to remove": (
+        [[{"op": "remove", "path": "/machine/time"}]],
+        "[0][0]",
+        "/machine/time does not exist",
+    ),
+    "a path with dots": ([[{"op": "remove", "path": "machine.time"}]], "[0][0]", "like /machine/time"),
+    "an operation with no list": (
+        [{"op": "remove", "path": "/machine/time"}],
+        "[0]",
+        "needs a list of its own",
+    ),
+    "documents as text": (["machine: {}\n---\nkind: A"], "[0]", "one list item for each document"),
+    "a key that lacks its parent": ([{"sysctls": {"a": "1"}}], "[0].sysctls", "It belongs under machine."),
+    "a stray dash": (
+        [machine(network={"interfaces": [None]})],
+        "[0].machine.network.interfaces[0]",
+        "Remove the `-`",
+    ),
+    "a type in the runtime's spec": (
+        [machine(baseRuntimeSpecOverrides={"process": {"rlimits": [{"hard": "1024"}]}})],
+        "[0].machine.baseRuntimeSpecOverrides.process.rlimits[0].hard",
+        "whole number",
+    ),
+    **{
+        f"the kubelet's {key}": ([kubelet(**{key: value})], f"[0].machine.kubelet.extraConfig.{key}", words)
+        for key, value, words in [
+            ("cpuManagerPolicy", "Static", "none, static"),
+            ("containerLogMaxSize", "50MB", "like 512Mi"),
+            ("maxPods", -1, "from 0 to"),
+            ("imageGCHighThresholdPercent", 70, "imageGCLowThresholdPercent, which is 80"),
+            ("shutdownGracePeriod", "5s", "shutdownGracePeriodCriticalPods, which is 10s"),
+        ]
+    },
+    "parallel pulls, one at a time": (
+        [kubelet(maxParallelImagePulls=5, serializeImagePulls=True)],
+        "[0].machine.kubelet.extraConfig.maxParallelImagePulls",
+        "serializeImagePulls",
+    ),
+    "a soft threshold with no grace": (
+        [kubelet(evictionSoft={"pid.available": "10%"})],
+        "[0].machine.kubelet.extraConfig.evictionSoft.pid.available",
+        "evictionSoftGracePeriod",
+    ),
+    **{
+        f"the flag {flag}": (
+            [machine(kubelet={"extraArgs": {flag: value}})],
+            f"[0].machine.kubelet.extraArgs.{flag}",
+            words,
+        )
+        for flag, value, words in [
+            ("--max-pods", "9", "like max-pods"),
+            ("maxPods", "9", "like max-pods"),
+            ("node-labels", "a=b,node-role.kubernetes.io/worker=", "labels or roles"),
+        ]
+    },
+    "a new file that leaves /var": (
+        [machine(files=[{"path": "/var/../etc/a", "op": "create"}])],
+        "[0].machine.files[0].path",
+        "only under /var",
     ),
     "a label's value": (
         [machine(nodeLabels={"team": "a b"})],
@@ -160,7 +225,7 @@ NEVER_WORKS = {
                 *[{"op": "copy", "from": "/machine/pods", "path": "/machine/pods/-"}] * 30,
             ]
         ],
-        "[0]",
+        "[0][15]",
         "too large",
     ),
     "a duration that a pattern could read in many ways": (
@@ -199,6 +264,15 @@ DOUBTFUL = {
         "Start it with https://",
     ),
     "a decimal file mode": ([machine(files=[{**FILES[0], "permissions": 644}])], {}, "Write 0o644"),
+    "a decimal mode for reading": ([machine(files=[{**FILES[0], "permissions": 444}])], {}, "Write 0o444"),
+    "broken TOML for the runtime": (
+        [machine(files=[{"path": "/etc/cri/conf.d/20-customization.part", "op": "create", "content": "[a"}])],
+        {},
+        "no TOML",
+    ),
+    "a name for a name server": ([machine(network={"nameservers": ["dns.example.org"]})], {}, "IP address"),
+    "a null that was meant to delete": ([kubelet(evictionHard=None)], {}, "$patch: delete"),
+    "a mirror with nothing under it": ([machine(registries={"mirrors": {"a": None}})], {}, "$patch: delete"),
     "one address for a pool": (
         [interface(addresses=["192.0.2.5/24"])],
         {},
@@ -236,6 +310,10 @@ def test_what_does_not_do_as_it_says_is_refused_from_edition_2(
     "patch, words",
     {
         "serving certificates": (kubelet(serverTLSBootstrap=True), "Run an approver"),
+        "a firewall with no rule": (
+            document("NetworkDefaultActionConfig", ingress="block"),
+            "NetworkRuleConfig",
+        ),
         "a link that ends DHCP": (document("LinkConfig", name="eth1", mtu=9000), "Add a DHCPv4Config"),
     },
 )
@@ -261,6 +339,22 @@ def test_what_may_break_a_node_is_only_warned_of(files, patch, words):
         ),
         "the runtime's own file": (
             [machine(files=[{"path": "/etc/cri/conf.d/20-customization.part", "op": "create"}])],
+            {},
+        ),
+        "a section whose entries are commented out": ([machine(kubelet=None)], {}),
+        "a threshold that a flag completes": (
+            [
+                kubelet(imageGCHighThresholdPercent=70),
+                machine(kubelet={"extraArgs": {"image-gc-low-threshold": "60"}}),
+            ],
+            {},
+        ),
+        "an old label by a flag": (
+            [machine(kubelet={"extraArgs": {"node-labels": "beta.kubernetes.io/os=linux,a=b"}})],
+            {},
+        ),
+        "the last item, counted from the end": (
+            [machine(files=[FILES[0], {"path": "/a"}]), [{"op": "remove", "path": "/machine/files/-1"}]],
             {},
         ),
         "a link with DHCP": (

@@ -141,8 +141,10 @@ def test_the_longest_name_decides_and_not_the_last_in_the_alphabet(files):
 
 def test_a_patch_that_fails_is_refused_with_its_reason(files):
     patch = [{"op": "remove", "path": "/machine/nothing"}]
-    message = "an operation is malformed, or its path does not exist. Add the parent first."
-    assert findings(files, {f"{POOL}.talos.patches": [patch]}) == [error(f"{POOL}.talos.patches[0]", message)]
+    message = "/machine/nothing does not exist. Correct the path, or remove this operation."
+    assert findings(files, {f"{POOL}.talos.patches": [patch]}) == [
+        error(f"{POOL}.talos.patches[0][0]", message)
+    ]
 
 
 @table(

@@ -94,10 +94,10 @@ def reserving(memory):
             {f"{TALOS}.patches": [{"machine": {"sysctl": {}}}, {"machine": {"kublet": {}}}]},
             [
                 error(
-                    f"{TALOS}.patches[0].machine.sysctl", "Talos has no such setting. Did you mean sysctls?"
+                    f"{TALOS}.patches[0].machine.sysctl", "there is no such setting. Did you mean sysctls?"
                 ),
                 error(
-                    f"{TALOS}.patches[1].machine.kublet", "Talos has no such setting. Did you mean kubelet?"
+                    f"{TALOS}.patches[1].machine.kublet", "there is no such setting. Did you mean kubelet?"
                 ),
             ],
         ),

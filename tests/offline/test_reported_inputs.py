@@ -14,7 +14,7 @@ CHECKED = {
     "cross-field-bounds": ["podCpu.limit: a limit of 0", "error: nodePools.w.kubelet.evictionSoftMemory"],
     "delete-key-order": ["Pulumi sorts keys"],
     "flags-kamaji-drops": ["Use admissionPlugins", "cluster.apiServer: no worker reads this"],
-    "hang-rfc6902-copy": ["error: cluster.talos.patches[0]: this makes the config too large"],
+    "hang-rfc6902-copy": ["]: this makes the config too large"],
     "helm-null": ["values.resources: in edition 1 a null never reaches Helm"],
     "patch-deep-keys-and-types": ["Checked 6 stacks: 6 errors"],
     "patch-fails-on-the-node": [

@@ -1,5 +1,6 @@
 """Our own validation of machine configs, held to the real talosctl and to Talos's schemas."""
 
+import copy
 import json
 import os
 from collections import Counter
@@ -14,7 +15,7 @@ from talos_tenants.talos.validation import Reader, config_faults
 from talos_tenants.talos.validation.kinds import DOCUMENTS, KINDS_OF_1_14, SHARED_ADDRESS_KINDS
 from talos_tenants.talos.validation.main_document import MAIN_DOCUMENT
 from talos_tenants.talos.validation.shapes import Changed, Checked, ListOf, MapOf, Required, Since
-from talos_tenants.trees import dig
+from talos_tenants.trees import dig, walk
 from talos_tenants.yaml_text import dump_all
 
 SLIPS = int(os.environ.get("TALOS_TENANTS_TEST_SLIPS", "250"))
@@ -64,6 +65,39 @@ def test_slips_get_talosctls_verdict(programs, tmp_path):
     assert SLIPS / 2 < sum(theirs) < SLIPS * 0.9
     assert [slip for slip in differing if slip.kind != "value"] == []
     assert len(differing) <= 0.05 * counts["value"], differing
+
+
+def test_an_empty_item_of_a_list_is_refused_wherever_talosctl_fails_on_it(programs, tmp_path):
+    configs = {}
+    for patch in valid_patches(12):
+        for path in (path for path, value in walk(patch) if isinstance(value, list)):
+            dig(slipped := copy.deepcopy(patch), *path).append(None)
+            place = (patch.get("kind"), *(step for step in path if isinstance(step, str)))
+            configs.setdefault(place, documents_with(slipped))
+    theirs = dict(zip(configs, refused_by_talosctl(programs, tmp_path, [*configs.values()]), strict=True))
+    assert sum(theirs.values()) >= 5
+    assert [place for place in configs if theirs[place] and not config_faults(configs[place], TALOSCTL)] == []
+
+
+RUNTIME_SPECS = [
+    {"process": {"rlimits": [{"type": "RLIMIT_NOFILE", "hard": 1024, "soft": 1024}], "other": 1}},
+    {"process": {"rlimits": [{"hard": "1024"}]}},
+    {"process": {"rlimits": [{"hard": -1}]}},
+    {"process": {"Rlimits": {"hard": 1}}},
+    {"process": {"env": [1]}},
+    {"process": {"noNewPrivileges": "yes"}},
+    {"linux": {"sysctl": {"a": 1}}},
+    {"linux": {"sysctl": {"a": "1"}, "resources": {"pids": {"limit": -1}}}},
+    {"linux": {"seccomp": {"syscalls": [{"names": "a"}]}}},
+    {"mounts": [{"destination": "/a", "options": ["ro"]}, None]},
+    {"hooks": {"prestart": [{"timeout": 1.5}]}},
+]
+
+
+def test_the_runtimes_spec_gets_talosctls_verdict(programs, tmp_path):
+    configs = [documents_with({"machine": {"baseRuntimeSpecOverrides": spec}}) for spec in RUNTIME_SPECS]
+    ours = [bool(config_faults(config, TALOSCTL)) for config in configs]
+    assert ours == refused_by_talosctl(programs, tmp_path, configs)
 
 
 def our_fields(shape, reader, path=()):

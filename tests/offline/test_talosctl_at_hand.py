@@ -41,6 +41,24 @@ def test_it_refuses_what_only_talosctl_sees(files, calls, monkeypatch):
     files.ctl("check")
 
 
+def test_a_secret_elsewhere_in_the_config_does_not_soften_its_refusal(files, calls):
+    auth = {"username": "a", "password": {"fromSecret": "a"}}
+    patches = [{"machine": {"registries": {"config": {"a": {"auth": auth}}}}}, WRONG_TYPE]
+    files.write("acme-test", SMALL, {**OLD_TALOS, PATCHES: patches})
+    assert "refuses the patched config" in files.ctl("check", status=1).output
+
+
+def test_a_config_that_crashes_it_is_refused(files, tmp_path, monkeypatch):
+    """A script stands in, since our own checks come first for each crash that is known."""
+    (script := tmp_path / "talosctl").write_text(
+        '#!/bin/sh\n[ "$1" = version ] && exec echo v1.12.6\necho "panic: nil pointer" >&2\nexit 2\n'
+    )
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.defpath}")
+    files.write("acme-test", SMALL, {**OLD_TALOS, PATCHES: [volume("!system_disk")]})
+    assert "crashes on the patched config" in files.ctl("check", status=1).output
+
+
 def test_a_talosctl_of_another_minor_is_not_asked(files, calls):
     files.write("acme-test", SMALL, {PATCHES: [WRONG_TYPE]})
     files.ctl("check")

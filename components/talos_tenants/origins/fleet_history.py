@@ -51,6 +51,14 @@ class FleetHistory:
                 return platform
         return None
 
+    def platforms(self, newest: str) -> Iterator[Source]:
+        """The platform file at each commit that changed it, newest first."""
+        if repository := Repository.around(self._platform.parent):
+            listed = repository.ask(
+                "rev-list", "--first-parent", newest, "--", repository.relative(self._platform)
+            )
+            yield from filter(None, map(self.platform_at, os.fsdecode(listed or b"").split()))
+
     def _fleet_before(self, commit: str) -> Fleet | None:
         """None when no commit before it is at hand, or the platform file had errors then."""
         if not (stacks := self.stacks_at(f"{commit}^")):

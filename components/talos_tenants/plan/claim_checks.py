@@ -6,17 +6,7 @@ from dataclasses import replace
 from talos_tenants.plan.data_store import identity_problems
 from talos_tenants.plan.fleet import Fleet
 from talos_tenants.plan.stack import StackPlan
-from talos_tenants.spec.problems import Code, Problem, Refused, listing
-from talos_tenants.trees import dig
-
-
-def _cluster_of(fleet: Fleet, stack: str) -> str | None:
-    """None while its file cannot be read."""
-    try:
-        settings = fleet.config(stack).settings
-    except Refused:
-        return None
-    return str(dig(settings, "clusterRef", "name") or dig(settings, "cluster", "name", default=stack))
+from talos_tenants.spec.problems import Code, Problem, listing
 
 
 def _heir_problems(fleet: Fleet, tenant: str, plan: StackPlan) -> Iterator[Problem]:
@@ -33,7 +23,7 @@ def _heir_problems(fleet: Fleet, tenant: str, plan: StackPlan) -> Iterator[Probl
         elif heir not in fleet.sources:
             message = f"{heir} has no file yet. Check the spelling. Removing movedTo takes the pool back."
             yield replace(pool.problem("movedTo", message, Code.NOT_THE_OWNER), level="advisory")
-        elif _cluster_of(fleet, heir) not in (None, plan.record.name):
+        elif fleet.cluster_of(heir) not in (None, plan.record.name):
             message = f"{heir} has another cluster. Name a stack that owns or joins {plan.record.name}."
             yield pool.problem("movedTo", message, Code.NOT_THE_OWNER)
 

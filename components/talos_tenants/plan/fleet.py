@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from talos_tenants.plan.ingress_nodes import has_ingress_pool
 from talos_tenants.plan.patching import PLATFORM_TALOS
+from talos_tenants.plan.quoting import quoting_problems
 from talos_tenants.plan.stack import StackPlan, own_record, plan_stack
 from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.containment import contained
 from talos_tenants.spec.doubts import doubts_in
 from talos_tenants.spec.platform import PlatformFile, granted
-from talos_tenants.spec.problems import Code, Problem, Refused, blocking, refuse, suggestion
-from talos_tenants.spec.quoting import quoting_problems
+from talos_tenants.spec.problems import Code, Problem, Refused, blocking, listing, refuse, suggestion
 from talos_tenants.spec.site import Site, site_of, tenant_of
 from talos_tenants.spec.stack import StackConfig, read_stack_file
 from talos_tenants.spec.validation import validate
@@ -180,6 +180,14 @@ class Fleet:
     def site(self, stack: str) -> Site:
         return site_of(self.platform, self.tenant(stack), stack)
 
+    def cluster_of(self, stack: str) -> str | None:
+        """The one that it owns or joins. None while its file cannot be read."""
+        try:
+            settings = self.config(stack).settings
+        except Refused:
+            return None
+        return str(dig(settings, "clusterRef", "name") or dig(settings, "cluster", "name", default=stack))
+
     def owner_of(self, tenant: str, cluster: str) -> str | None:
         """The stack that declares a cluster."""
         if tenant not in self._owners:
@@ -197,6 +205,11 @@ class Fleet:
         path = ("clusterRef", "name")
         owner = self.owner_of(tenant := self.tenant(stack), cluster)
         if owner is None:
+            if unread := [other for other in self.stacks_of(tenant) if self.cluster_of(other) is None]:
+                message = (
+                    f"{listing(unread)} cannot be read, and no other stack owns {cluster}. Mend that first."
+                )
+                raise refuse(message, path, Code.INVALID_SETTING)
             way_out = suggestion(cluster, self._owners[tenant])
             raise refuse(
                 f"no stack of {tenant} owns a cluster {cluster}. {way_out}", path, Code.INVALID_SETTING

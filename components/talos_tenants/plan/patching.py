@@ -8,14 +8,15 @@ from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.references import set_command, with_slots
 from talos_tenants.talos import guard, hazards, versions
 from talos_tenants.talos.hazards import Certainty, Hazard
+from talos_tenants.talos.kubelet_hazards import kubelet_hazards
+from talos_tenants.talos.patch_errors import PatchError
 from talos_tenants.talos.patch_history import Step, place_of
-from talos_tenants.talos.patches import Documents, PatchError, apply_patch, selectors_with_several_keys
+from talos_tenants.talos.patches import Documents, apply_patch, idle_nulls, selectors_with_several_keys
 from talos_tenants.talos.secret_fields import concealed, plain_secrets
-from talos_tenants.talos.validation import Reader, config_faults
+from talos_tenants.talos.validation import MOST_FAULTS, Reader, config_faults
 from talos_tenants.trees import Tree, TreePath, dotted
 
 PLATFORM_TALOS: TreePath = ("managementClusters",)
-_MOST_REPORTED = 50
 
 
 def _doubtful(pool: Pool[Any], problem: Problem) -> Problem:
@@ -53,6 +54,9 @@ def _writing_problems(pool: Pool[Any], step: Step) -> Iterator[Problem]:
             "Keep the one key that names the item."
         )
         yield _doubtful(pool, Problem((*step.path, *path), message))
+    for path in idle_nulls(step.before[0], step.patch):
+        message = "an empty entry changes nothing. Fill it in, or write `$patch: delete` under it."
+        yield _doubtful(pool, Problem((*step.path, *path), message))
 
 
 def _unread_by_the_bootstrap_provider(documents: Documents, unpatched: Tree) -> Iterator[Hazard]:
@@ -71,6 +75,7 @@ def _hazards(
     backend: Backend[Any], pool: Pool[Any], documents: Documents, unpatched: Tree
 ) -> Iterator[Hazard]:
     yield from hazards.node_hazards(documents, unpatched)
+    yield from kubelet_hazards(documents[0])
     if backend.bounds(pool)[1] > 1:
         # KubeVirt has stricter rules of its own for names.
         yield from hazards.shared_identity_hazards(documents, unpatched, names=backend.external)
@@ -87,12 +92,12 @@ def _result_problems(backend: Backend[Any], pool: Pool[Any], steps: list[Step]) 
     unpatched, documents = steps[0].before[0], steps[-1].after
     reader = Reader(pool.schematic.version, installs=backend.talos_mode == "metal")
     if faults := config_faults(documents, reader, unpatched):
-        yield from (Problem(*place_of(steps, fault.path, fault.message)) for fault in faults[:_MOST_REPORTED])
+        yield from (Problem(*place_of(steps, fault.path, fault.message)) for fault in faults)
         return
     worst_first = sorted(
         _hazards(backend, pool, documents, unpatched), key=lambda found: found.certainty.value
     )
-    for hazard in worst_first[:_MOST_REPORTED]:
+    for hazard in worst_first[:MOST_FAULTS]:
         path, message = place_of(steps, hazard.path, hazard.message)
         match hazard.certainty:
             case Certainty.NEVER_WORKS:
@@ -109,11 +114,11 @@ def patched(backend: Backend[Any], pool: Pool[Any], unpatched: Tree) -> tuple[Do
         patch = with_slots(written)
         try:
             result = apply_patch(documents, patch)
-            reasons = list(guard.objections(documents[0], result[0]))
+            refusals = [Problem(path, reason) for reason in guard.objections(documents[0], result[0])]
         except PatchError as error:
-            reasons = [str(error)]
-        problems += [Problem(path, reason) for reason in reasons]
-        if not reasons:
+            refusals = [Problem((*path, *error.path), str(error))]
+        problems += refusals
+        if not refusals:
             steps.append(Step(path, patch, documents, result))
             problems += _writing_problems(pool, steps[-1])
             documents = result

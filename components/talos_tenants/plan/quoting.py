@@ -1,5 +1,6 @@
 """Where an unquoted scalar that YAML rewrites lands in a place that takes text."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
@@ -7,17 +8,12 @@ from talos_tenants.spec.fields import Model
 from talos_tenants.spec.problems import Problem
 from talos_tenants.spec.talos import TalosSettings
 from talos_tenants.spec.yaml_file import Rewritten
+from talos_tenants.talos.validation import shape_of
+from talos_tenants.talos.validation.shapes import Anything, Scalar, shape_at
 from talos_tenants.trees import TreePath, dig
 
-_MAPS_OF_TEXT: tuple[TreePath, ...] = (
-    ("machine", "nodeLabels"),
-    ("machine", "nodeAnnotations"),
-    ("machine", "env"),
-    ("machine", "sysctls"),
-    ("machine", "sysfs"),
-    ("machine", "kubelet", "extraArgs"),
-)
-"""Of a machine config."""
+_NAMES_TEXT = re.compile(r"(tag|version|commit|revision|sha|digest)$", re.IGNORECASE)
+_HOLDS_TEXT = re.compile(r"(labels|annotations|nodeSelector|env|envs|args|command)$", re.IGNORECASE)
 # It does not quote the value, which may be a secret in plain text.
 _MESSAGE = (
     "without quotes, YAML rewrites this: 010 becomes 8, 1.0 becomes 1, and a date gains a time. "
@@ -29,13 +25,22 @@ def _is_free_form(annotation: Any) -> bool:
     return annotation is Any or any(map(_is_free_form, get_args(annotation)))
 
 
+def _looks_like_text(path: TreePath) -> bool:
+    """Where no schema says, the keys do: an image's tag, a label, a variable."""
+    keys = [step for step in path if isinstance(step, str)]
+    return any(map(_NAMES_TEXT.search, keys[-1:])) or any(map(_HOLDS_TEXT.search, keys[-2:]))
+
+
 def _patch_takes_text(patches: list[Any], path: TreePath) -> bool:
     patch, target = dig(patches, *path[:1]), path[1:]
     if isinstance(patch, list):
         if target[1:2] != ("value",):
             return False
         target = (*str(dig(patch, target[0], "path")).split("/")[1:], *target[2:])
-    return any(target[: len(place)] == place for place in _MAPS_OF_TEXT)
+    shape = shape_at(shape_of(patch if isinstance(patch, dict) else {}), target)
+    if isinstance(shape, Scalar):
+        return shape.is_text
+    return "extraArgs" in target or (isinstance(shape, Anything) and _looks_like_text(target))
 
 
 def _matters(node: Any, path: TreePath, kind: Rewritten) -> bool:
@@ -48,10 +53,11 @@ def _matters(node: Any, path: TreePath, kind: Rewritten) -> bool:
         if (name := names.get(str(step))) is None:
             return False
         if _is_free_form(type(node).model_fields[name].annotation):
-            is_a_patch = isinstance(node, TalosSettings)
-            return kind is Rewritten.TEXT or (
-                is_a_patch and _patch_takes_text(getattr(node, name), path[index + 1 :])
-            )
+            if kind is Rewritten.TEXT:
+                return True
+            if isinstance(node, TalosSettings):
+                return _patch_takes_text(getattr(node, name), path[index + 1 :])
+            return _looks_like_text(path[index + 1 :])
         node = getattr(node, name)
     # A block here is one whose key was rewritten. A count or a date means the same however it is spelt.
     return isinstance(node, str | Model)

@@ -9,6 +9,7 @@ from talos_tenants.manifests.objects import Object
 from talos_tenants.plan.cluster import ClusterPlan, cluster_problems, cluster_talos, plan_cluster, record_of
 from talos_tenants.plan.ingress_nodes import JoinsWithIngressNodes, ingress_node_problems
 from talos_tenants.plan.pool import PoolPlan, plan_pool, resolve_pool
+from talos_tenants.plan.quoting import quoting_problems
 from talos_tenants.plan.stack_checks import (
     name_problems,
     own_location_problems,
@@ -19,7 +20,6 @@ from talos_tenants.plan.traffic_checks import gateway_pool_problems
 from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.problems import Code, Problem, Refused, blocking, until_enough
-from talos_tenants.spec.quoting import quoting_problems
 from talos_tenants.spec.site import Site
 from talos_tenants.spec.stack import StackConfig, StackSettings
 from talos_tenants.spec.talos import TalosSettings

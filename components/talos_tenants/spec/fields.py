@@ -186,6 +186,8 @@ def _day(value: object) -> date:
 
 def _count(value: object) -> int:
     text = str(value).strip()
+    if re.fullmatch(r"\d{10,}", text, re.ASCII):
+        raise ValueError("is too large. Keep it under a billion.")
     if isinstance(value, bool) or not re.fullmatch(r"\d{1,9}(\.0+)?", text, re.ASCII):
         raise ValueError("must be a whole number, 0 or more.")
     return int(float(text))

@@ -9,7 +9,7 @@ _BINARY = {"Pi": 1 << 50, "Ti": TI, "Gi": GI, "Mi": MI, "Ki": KI}
 _DECIMAL = {"P": 10**15, "T": 10**12, "G": 10**9, "M": 10**6, "k": 10**3}
 _SUFFIXES = {**_BINARY, **_DECIMAL, "": 1}
 _QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{1,20})?|\.\d{1,20})(?:([eE][-+]?\d{1,2})| ?([A-Za-z]*))", re.ASCII)
-_DURATION = re.compile(r"(?:(\d{1,6})d)?(?:(\d{1,6})h)?(?:(\d{1,7})m)?(?:(\d{1,9})s)?", re.ASCII)
+_DURATION = re.compile(r"(?:(\d{1,20})d)?(?:(\d{1,20})h)?(?:(\d{1,20})m)?(?:(\d{1,20})s)?", re.ASCII)
 
 
 def _split(value: object, example: str) -> tuple[Decimal, str]:

@@ -1,6 +1,7 @@
 """What Talos loads without a word, and that then breaks a node or does nothing."""
 
 import posixpath
+import tomllib
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 from talos_tenants.talos.patches import Documents
 from talos_tenants.talos.validation.network_documents import LINK_DOCUMENTS
 from talos_tenants.talos.validation.shapes import is_unknown_offline, items_of
-from talos_tenants.talos.validation.values import as_text, is_on
+from talos_tenants.talos.validation.values import ADDRESS, as_text, is_on
 from talos_tenants.trees import Tree, TreePath, dig
 
 
@@ -31,6 +32,7 @@ _KUBELET: TreePath = ("machine", "kubelet")
 _NETWORK: TreePath = ("machine", "network")
 _RUNTIME_CUSTOMIZATION = "/etc/cri/conf.d/20-customization.part"
 _STATIC_PODS = "/etc/kubernetes/manifests"
+_MODES_IN_DECIMAL = (400, 440, 444, 550, 555, 600, 640, 644, 660, 664, 666, 700, 750, 755, 770, 775, 777)
 _CONTROL_PLANE = "Kamaji runs the control plane, which the stack's cluster.controlPlane configures"
 _ADDONS = "the stack's cluster.addons decides what runs in the cluster"
 _UNREAD_BY_WORKERS: dict[TreePath, str] = {
@@ -68,13 +70,21 @@ def _patched(value: Any, original: Any, path: TreePath) -> Any:
     return None if value == original else value
 
 
+def _is_toml(content: Any) -> bool:
+    try:
+        tomllib.loads("" if is_unknown_offline(content) else as_text(content))
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
 def _file_hazards(main: Tree) -> Iterator[Hazard]:
     for index, file in items_of(main["machine"], "files"):
         here, operation, path = (0, "machine", "files", index), file.get("op"), as_text(file.get("path"))
         if is_unknown_offline(operation) or is_unknown_offline(file.get("path")):
             continue
         may_be_new = (
-            path.lstrip("/").startswith("var/")
+            posixpath.normpath(path).lstrip("/").startswith("var/")
             or path == _RUNTIME_CUSTOMIZATION
             or posixpath.dirname(path) == _STATIC_PODS
         )
@@ -84,8 +94,12 @@ def _file_hazards(main: Tree) -> Iterator[Hazard]:
         elif operation == "create" and not may_be_new:
             message = "Talos creates files only under /var, and would never finish booting. Move it there."
             yield Hazard((*here, "path"), message, Certainty.NEVER_WORKS)
-        if (mode := file.get("permissions") or 0) in (600, 640, 644, 664, 666, 700, 750, 755, 777):
+        if (mode := file.get("permissions") or 0) in _MODES_IN_DECIMAL:
             yield Hazard((*here, "permissions"), f"this is read as a decimal number. Write 0o{mode}.")
+        if path == _RUNTIME_CUSTOMIZATION and not _is_toml(file.get("content")):
+            yield Hazard(
+                (*here, "content"), "this is no TOML, so the container runtime gets no config. Mend it."
+            )
 
 
 def _mirror_hazards(main: Tree) -> Iterator[Hazard]:
@@ -95,6 +109,27 @@ def _mirror_hazards(main: Tree) -> Iterator[Hazard]:
             if not is_unknown_offline(endpoint) and "://" not in as_text(endpoint):
                 message = "no image is pulled from an endpoint with no scheme. Start it with https://."
                 yield Hazard((0, *mirrors, host, "endpoints", index), message)
+
+
+def _name_server_hazards(main: Tree) -> Iterator[Hazard]:
+    for index, server in items_of(dig(main, *_NETWORK, default={}), "nameservers"):
+        if not (is_unknown_offline(server) or ADDRESS.accepts(server)):
+            message = "Talos passes over a name server that is no IP address. Write its address."
+            yield Hazard((0, *_NETWORK, "nameservers", index), message)
+
+
+def _firewall_hazards(documents: Documents) -> Iterator[Hazard]:
+    has_rules = any(document.get("kind") == "NetworkRuleConfig" for document in documents)
+    for number, document in enumerate(documents):
+        is_closed = (
+            document.get("kind") == "NetworkDefaultActionConfig" and document.get("ingress") == "block"
+        )
+        if is_closed and not has_rules:
+            message = (
+                "with no rule, nothing reaches the kubelet, the pod network or Talos's API. "
+                "Add a NetworkRuleConfig for each."
+            )
+            yield Hazard((number, "ingress"), message, Certainty.DEPENDS)
 
 
 def _certificate_hazards(main: Tree, unpatched: Tree) -> Iterator[Hazard]:
@@ -128,6 +163,8 @@ def node_hazards(documents: Documents, unpatched: Tree) -> Iterator[Hazard]:
     yield from _file_hazards(main)
     yield from _mirror_hazards(main)
     yield from _certificate_hazards(main, unpatched)
+    yield from _name_server_hazards(main)
+    yield from _firewall_hazards(documents)
     yield from _dhcp_hazards(documents)
     for path, reason in _UNREAD_BY_WORKERS.items():
         if _patched(main, unpatched, path) is not None:

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from jsonpointer import JsonPointer
+
 from talos_tenants.talos.patches import Documents, identity_of
 from talos_tenants.trees import TreePath, dig, dotted
 
@@ -31,6 +33,15 @@ def _as_far_as_written(patch: Any, merged: Any, path: TreePath) -> TreePath:
     return tuple(written)
 
 
+def _operation_on(operations: list[Any], field: TreePath) -> TreePath:
+    """The last that reaches the field, if any shows it."""
+    for index, operation in reversed(list(enumerate(operations))):
+        pairs = zip(JsonPointer(operation["path"]).parts, field, strict=False)
+        if all(part in (str(step), "-") for part, step in pairs):
+            return (index,)
+    return ()
+
+
 def place_of(steps: list[Step], path: TreePath, message: str) -> tuple[TreePath, str]:
     """For a path into the last step's documents. The message names the field unless the place does."""
     identity, field = identity_of(steps[-1].after[int(path[0])]), path[1:]
@@ -44,7 +55,8 @@ def place_of(steps: list[Step], path: TreePath, message: str) -> tuple[TreePath,
     # A field that is missing was changed by no patch, so the last to touch its parent is named.
     parts = [field[:length] for length in range(len(field), -1, -1)]
     source = next((step for part in parts for step in reversed(steps) if changes(step, part)), steps[-1])
-    is_a_merge = isinstance(source.patch, dict)
-    written = _as_far_as_written(source.patch, document_in(source.after), field) if is_a_merge else ()
+    if isinstance(source.patch, list):
+        return (*source.path, *_operation_on(source.patch, field)), f"{dotted(field)}: {message}"
+    written = _as_far_as_written(source.patch, document_in(source.after), field)
     rest = dotted(field[len(written) :])
     return (*source.path, *written), f"{rest}: {message}" if rest else message

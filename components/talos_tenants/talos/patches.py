@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-import jsonpatch
-import jsonpointer
-
 from talos_tenants.deferred import Computed, Slot
-from talos_tenants.talos.patch_limits import MOST_LEVELS, MOST_MATCHED_ITEMS, Allowance
-from talos_tenants.trees import Tree, TreePath, dotted, walk
+from talos_tenants.talos.json_patches import with_operations
+from talos_tenants.talos.patch_errors import PatchError
+from talos_tenants.talos.patch_limits import MOST_MATCHED_ITEMS
+from talos_tenants.trees import Tree, TreePath, dig, dotted, walk
 
 Documents = list[Tree]
 """The v1alpha1 document comes first."""
@@ -36,17 +35,16 @@ _STRING_MAPS = {
 _KEYED_MAPS = {*_STRING_MAPS, ("machine", "registries", "mirrors"), ("machine", "registries", "config")}
 
 
-class PatchError(Exception):
-    """A patch that Talos would refuse. The message gives the cause and a way out."""
-
-
 def apply_patch(documents: Documents, patch: Any) -> Documents:
     if isinstance(patch, list):
         return _apply_operations(documents, patch)
     if not isinstance(patch, dict):
         raise PatchError(
-            "a patch is a map (strategic merge) or a list (RFC 6902). Write it as YAML, not text."
+            "a patch is a map (strategic merge) or a list (RFC 6902). Write it as YAML and not as text, "
+            "with one list item for each document."
         )
+    if patch.keys() >= {"op", "path"}:
+        raise PatchError("an RFC 6902 operation needs a list of its own. Start it with `- - op:`.")
     if "kind" in patch and not (isinstance(patch["kind"], str) and patch["kind"]):
         raise PatchError("kind must name a document, like VolumeConfig. Name one, or remove the key.")
     identity = identity_of(patch)
@@ -73,50 +71,22 @@ def selectors_with_several_keys(patch: Any) -> Iterator[TreePath]:
             yield path
 
 
-def _check_growth(config: Any, operation: Tree, allowance: Allowance) -> None:
-    """Each copy of a part into itself would double it."""
-    is_from_config = operation["op"] in ("copy", "move")
-    value = (
-        jsonpointer.resolve_pointer(config, operation["from"]) if is_from_config else operation.get("value")
-    )
-    if not allowance.covers(value, len(jsonpointer.JsonPointer(operation["path"]).parts)):
-        raise PatchError(
-            f"this makes the config too large, or more than {MOST_LEVELS} levels deep. Copy less."
-        )
+def idle_nulls(document: Tree, patch: Any) -> Iterator[TreePath]:
+    """Entries that a merge passes over, where an empty one looks as if it did something."""
+    for path, value in walk(patch) if isinstance(patch, dict) else ():
+        if value is None and path[:-1] not in _STRING_MAPS:
+            is_a_setting = path[:-1][: len(_FREE_FORM)] == _FREE_FORM and dig(document, *path) is not None
+            if is_a_setting or path[:-1] in _KEYED_MAPS:
+                yield path
 
 
 def _apply_operations(documents: Documents, operations: list[Any]) -> Documents:
     if len(documents) > 1:
         raise PatchError("Talos refuses RFC 6902 once a config has several documents. Use a strategic merge.")
-    try:
-        patched, allowance = _copy(documents[0]), Allowance()
-        for operation in map(_copy, operations):
-            _check_growth(patched, operation, allowance)
-            # Talos's library lets `replace` set a key that a map does not have yet.
-            if operation["op"] == "replace":
-                parent, _ = jsonpointer.JsonPointer(operation["path"]).to_last(patched)
-                operation["op"] = "add" if isinstance(parent, dict) else "replace"
-            patched = jsonpatch.apply_patch(patched, [operation], in_place=True)
-    except (
-        jsonpatch.JsonPatchException,
-        jsonpointer.JsonPointerException,
-        TypeError,
-        LookupError,
-        ValueError,
-    ):
-        # The library's message would quote the config.
-        raise PatchError(
-            "an operation is malformed, or its path does not exist. Add the parent first."
-        ) from None
+    patched = with_operations(documents[0], operations)
     if not isinstance(patched, dict) or "kind" in patched:
         raise PatchError("this replaces the whole config. Patch single fields.")
     return [_merge(None, patched, ())]
-
-
-def _copy(tree: Any) -> Any:
-    if isinstance(tree, dict):
-        return {key: _copy(value) for key, value in tree.items()}
-    return [_copy(item) for item in tree] if isinstance(tree, list) else tree
 
 
 def _is_deletion(value: Any, path: TreePath) -> bool:

@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from talos_tenants.deferred import Computed, Slot, slots
+from talos_tenants.deferred import slots
 from talos_tenants.encoding import b64
 from talos_tenants.talos.patches import Documents
+from talos_tenants.talos.validation.shapes import is_unknown_offline
 from talos_tenants.trees import Tree, deep_merge
 
 _BASE64 = b64("x" * 32)
@@ -32,8 +33,8 @@ _FENCED: Tree = {
 
 class Sample(NamedTuple):
     documents: Documents
-    has_made_up_values: bool
-    """For a user's secrets. A refusal may then be of these."""
+    """Made-up values stand for a user's secrets."""
+    without_secrets: Documents
 
 
 def _made_up(tree: Any, key: str = "") -> Any:
@@ -41,8 +42,16 @@ def _made_up(tree: Any, key: str = "") -> Any:
         return {name: _made_up(value, name) for name, value in tree.items()}
     if isinstance(tree, list):
         return [_made_up(item, key) for item in tree]
-    if isinstance(tree, Slot | Computed):
+    if is_unknown_offline(tree):
         return _BASE64 if key in _KEYS_OF_BASE64 else "x"
+    return tree
+
+
+def _without_secrets(tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return {key: _without_secrets(value) for key, value in tree.items() if not is_unknown_offline(value)}
+    if isinstance(tree, list):
+        return [_without_secrets(item) for item in tree if not is_unknown_offline(item)]
     return tree
 
 
@@ -50,4 +59,4 @@ def sample_of(documents: Documents) -> Sample:
     """Other documents that hold a secret are left out, since nothing here knows its form."""
     main = deep_merge(documents[0], _FENCED)
     others = [document for document in documents[1:] if not any(slots(document))]
-    return Sample([_made_up(main), *others], has_made_up_values=any(slots(main)))
+    return Sample([_made_up(main), *others], [_without_secrets(main), *others])

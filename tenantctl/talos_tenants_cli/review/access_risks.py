@@ -1,8 +1,8 @@
-"""Changes that let more people into a cluster, or keep less of a record of them."""
+"""Changes to who gets into a cluster, to what they may do, and to the record that is kept of them."""
 
 from collections.abc import Iterator
 
-from talos_tenants.manifests.kamaji import DISABLE_PLUGINS
+from talos_tenants.manifests.kamaji import DISABLE_PLUGINS, NODE_RESTRICTION
 from talos_tenants.spec.api_server import Component, Oidc
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.problems import listing
@@ -103,6 +103,13 @@ def access_risks(old: ClusterSettings, new: ClusterSettings) -> Iterator[Risk]:
     if _admits_others(old.oidc, new.oidc):
         message = "another issuer, client or claim decides who the cluster's users are."
         yield Risk(RiskKind.ACCESS, ("cluster", "oidc"), message)
+    if old.oidc and not new.oidc:
+        message = "sign-in by OIDC is removed, so its users are locked out."
+        yield Risk(RiskKind.ACCESS, ("cluster", "oidc"), message)
+    had, has = (set(side.control_plane.api_server.admission_plugins) for side in (old, new))
+    if dropped := had - has - {NODE_RESTRICTION}:
+        path = ("cluster", "controlPlane", "apiServer", "admissionPlugins")
+        yield Risk(RiskKind.ACCESS, path, f"admissionPlugins no longer turns on {listing(dropped)}.")
     for name in sorted(_talos_administrators(new) - _talos_administrators(old)):
         message = f"the operator {name} becomes os:admin on every node."
         yield Risk(RiskKind.ACCESS, ("cluster", "pki", "operators"), message)

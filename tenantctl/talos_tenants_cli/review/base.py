@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from talos_tenants.origins.fleet_history import FleetHistory
@@ -16,6 +17,9 @@ from talos_tenants.trees import dig
 from talos_tenants.yaml_text import dump
 from talos_tenants_cli.options import Folder
 
+MOST_COMMITS = 10
+"""How far back a base with errors is followed, to a version with none."""
+
 
 @dataclass(frozen=True)
 class Base:
@@ -26,7 +30,7 @@ class Base:
     is_empty: bool = False
     """Whether the base has no fleet yet."""
     has_broken_platform: bool = False
-    """Then `fleet` has what is valid of that file, or else the change's own."""
+    """Then `fleet` has what is valid of that file, or its last good version, or else the change's own."""
 
 
 def git(folder: Path, *arguments: str) -> str:
@@ -77,4 +81,7 @@ def open_base(base: str, current: Folder, fleet: Fleet) -> Base:
         return Base(Fleet(platform, stacks), history, commit)
     with suppress(Refused):
         return Base(Fleet(_valid_part(platform), stacks), history, commit, has_broken_platform=True)
+    for earlier in islice(history.platforms(commit), MOST_COMMITS):
+        with suppress(Refused):
+            return Base(Fleet(earlier, stacks), history, commit, has_broken_platform=True)
     return Base(Fleet(own_platform, stacks), history, commit, has_broken_platform=True)

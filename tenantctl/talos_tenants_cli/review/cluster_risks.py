@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from talos_tenants.manifests.addons import enabled_addons
 from talos_tenants.plan.cluster import ClusterPlan
+from talos_tenants.spec.platform import granted
+from talos_tenants.spec.problems import listing
 from talos_tenants.trees import dig
 from talos_tenants_cli.review.outcome import Risk
 from talos_tenants_policy.risk_kinds import RiskKind
@@ -29,6 +31,17 @@ def _addon_risks(old: ClusterPlan, new: ClusterPlan) -> Iterator[Risk]:
     ):
         message = "traffic between nodes is interrupted while Cilium moves to another tunnel port."
         yield Risk(RiskKind.OUTAGE, ("cluster", "edition"), message)
+
+
+def _host_risks(old: ClusterPlan, new: ClusterPlan) -> Iterator[Risk]:
+    """A host may move from one of these add-ons to the other."""
+
+    def hosts(plan: ClusterPlan) -> list[str]:
+        addons = (plan.settings.addons.ingress_nginx, plan.settings.addons.gateway_api)
+        return [host for addon in addons if addon.enabled for host in addon.hosts]
+
+    if gone := [host for host in hosts(old) if not granted(host, hosts(new))]:
+        yield Risk(RiskKind.OUTAGE, ("cluster", "addons"), f"nothing answers for {listing(gone)} any more.")
 
 
 def _endpoint_risks(old: ClusterPlan, new: ClusterPlan) -> Iterator[Risk]:
@@ -57,6 +70,7 @@ def _is_stopped(cluster: ClusterPlan) -> bool:
 
 def cluster_risks(old: ClusterPlan, new: ClusterPlan) -> Iterator[Risk]:
     yield from _addon_risks(old, new)
+    yield from _host_risks(old, new)
     yield from _endpoint_risks(old, new)
     if _is_stopped(new) and not _is_stopped(old):
         message = "the control plane goes to zero replicas, so the API stops answering."

@@ -1,7 +1,8 @@
 """Compares two fleets: finds the stacks that a change reaches, and what to compare each with."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
@@ -43,7 +44,7 @@ def _doubt(change: StackChange, cause: str, *, blocks_nothing: bool) -> None:
     message = f"{cause}. Read `pulumi preview` before merging."
     change.problems.append(Problem((), message, Code.UNKNOWN_BASE, "advisory"))
     if change.action == "none":
-        change.action, change.reasons = "update", ["cannot be compared"]
+        change.action, change.reasons = "update", ["shows no change, and is applied to be sure"]
 
 
 class Comparison:
@@ -68,15 +69,21 @@ class Comparison:
         ):
             return sorted({*old, *new})
         edited = set(filter(self._is_edited, {*old, *new}))
-        tenants = set(filter(None, (owner_of(self.fleet, name) for name in edited)))
-        siblings = (stack for tenant in tenants for stack in self.fleet.stacks_of(tenant))
-        return sorted(edited | set(filter(self._may_join, siblings)))
+        clusters: dict[str, set[str | None]] = {}
+        for name in edited:
+            if tenant := owner_of(self.fleet, name):
+                sides = (side for side in (self.base, self.fleet) if name in side.sources)
+                clusters.setdefault(tenant, set()).update(side.cluster_of(name) for side in sides)
+        joiners = (stack for tenant in clusters for stack in self._joining(tenant, clusters[tenant]))
+        return sorted({*edited, *joiners})
 
-    def _may_join(self, name: str) -> bool:
-        try:
-            return "clusterRef" in self.fleet.config(name).settings
-        except Refused:
-            return False
+    def _joining(self, tenant: str, clusters: set[str | None]) -> Iterator[str]:
+        """None stands for the cluster of a file that cannot be read, which may be any."""
+        for stack in self.fleet.stacks_of(tenant):
+            with suppress(Refused):
+                is_joiner = "clusterRef" in self.fleet.config(stack).settings
+                if is_joiner and (None in clusters or self.fleet.cluster_of(stack) in clusters):
+                    yield stack
 
     def review(self, wanted: Iterable[str] = ()) -> FleetChange:
         if problems := list(keys_handed_on(self.base.platform, self.checker.copies)):

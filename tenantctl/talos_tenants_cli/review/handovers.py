@@ -55,6 +55,14 @@ class Holders:
         return sorted(heirs, key=lambda stack: heirs[stack] is not None)
 
 
+def copy_warning(pool: PoolPlan) -> Problem:
+    message = (
+        f"{pool.record.stack} declares this pool too, and each stack's `up` writes its own settings. "
+        "Remove it here, which ends the move."
+    )
+    return Problem(pool.pool.path, message, Code.NOT_THE_OWNER, "advisory")
+
+
 class Handovers:
     def __init__(self, base: Fleet, fleet: Fleet) -> None:
         self._base, self._fleet = base, fleet
@@ -76,6 +84,10 @@ class Handovers:
         giver, heir = pool.pool.site.stack, pool.record.stack
         heirs = self.after.heirs(self._base.tenant(giver), pool.record.cluster, pool.record.name)
         return heir in heirs and heirs[heir] != giver
+
+    def is_copy(self, pool: PoolPlan) -> bool:
+        """Whether this stack still declares a pool that its heir has taken."""
+        return bool(pool.pool.settings.moved_to) and self.is_taken(pool)
 
     def arrival_problems(self, pool: PoolPlan) -> Iterator[Problem]:
         """Of a pool that is new to its stack, and that another stack's `up` must first let go of."""

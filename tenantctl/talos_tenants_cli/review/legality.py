@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from talos_tenants.plan import changes
 from talos_tenants.spec.problems import Code, Problem, listing
+from talos_tenants.talos.versions import skew_mismatch
 from talos_tenants_cli.review.base import Base
 from talos_tenants_cli.review.pauses import running_in
 from talos_tenants_cli.review.revision import Revision
-from talos_tenants_cli.review.secrets import seed_changes
+from talos_tenants_cli.review.secrets import salt_changes, seed_changes
 
 
 def illegal_changes(old: Revision, new: Revision) -> Iterator[Problem]:
@@ -16,6 +17,7 @@ def illegal_changes(old: Revision, new: Revision) -> Iterator[Problem]:
     staying = [pool.record for name, pool in before.pools.items() if name in after.pools]
     for record in staying:
         yield from changes.pool_changes(record, after.pools[record.name].record)
+    yield from salt_changes(old, new)
     if before.cluster and after.cluster:
         # Pools keep their old version while the control plane upgrades.
         yield from changes.cluster_changes(before.record, after.record, staying)
@@ -38,3 +40,20 @@ def paused_rotation_problems(base: Base, stacks: list[Revision]) -> Iterator[Pro
     if behind:
         message = f"a pause has kept the last step from {listing(behind)}. End it, and apply that first."
         yield Problem(("cluster", "pki"), message, Code.ILLEGAL_CHANGE)
+
+
+def paused_skew_problems(base: Base, stacks: list[Revision], new: Revision) -> Iterator[Problem]:
+    """For a minor upgrade. A paused pool's file follows the control plane, and its nodes do not."""
+    for revision in stacks:
+        for name, pool in revision.plan.pools.items():
+            is_removed = revision.stack == new.stack and name not in new.plan.pools
+            if is_removed or not (running := running_in(base, revision, name).revision):
+                continue
+            version = running.plan.pools[name].record.kubernetes_version
+            is_held = version != pool.record.kubernetes_version
+            if is_held and skew_mismatch(version, new.plan.record.kubernetes_version):
+                message = (
+                    f"a pause keeps {name} of the stack {revision.stack} on {version}, which is too far "
+                    "behind this version. End the pause, and apply that first."
+                )
+                yield Problem(("cluster", "kubernetesVersion"), message, Code.ILLEGAL_CHANGE)

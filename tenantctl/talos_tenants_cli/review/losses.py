@@ -7,6 +7,9 @@ from talos_tenants.spec.problems import listing
 from talos_tenants.spec.units import format_amount
 from talos_tenants_cli.review.values import count, nodes
 
+UNITS = {"cpu": "CPUs", "memory": "of memory", "disk": "of disk space", "gpus": "GPUs"}
+"""What follows an amount of each part of `node_size`."""
+
 
 def bounds(plan: PoolPlan) -> tuple[int, int]:
     return plan.record.min_nodes, plan.record.max_nodes
@@ -33,7 +36,8 @@ def lost_size(old: PoolPlan, new: PoolPlan) -> Iterator[str]:
     after = node_size(new)
     for what, was in node_size(old).items():
         if (now := after[what]) < was:
-            yield f"each node's {what} goes from {format_amount(what, was)} to {format_amount(what, now)}"
+            amounts = f"from {format_amount(what, was)} to {format_amount(what, now)}"
+            yield f"each node goes {amounts} {UNITS[what]}"
 
 
 def lost_data(replaced: PoolPlan) -> Iterator[str]:

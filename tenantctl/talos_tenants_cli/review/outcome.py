@@ -29,6 +29,8 @@ class PoolChange:
     config_diff: str = ""
     is_certain: bool = True
     """Otherwise a pause ends, and nothing at hand tells whether it held a roll back."""
+    heir: str | None = None
+    """The stack that has taken this pool, while this one still declares it."""
 
 
 @dataclass

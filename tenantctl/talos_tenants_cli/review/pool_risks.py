@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from talos_tenants.plan.pool import PoolPlan
 from talos_tenants.spec.problems import listing
 from talos_tenants.spec.units import format_amount
-from talos_tenants_cli.review.losses import bounds, extra_disks, node_size
+from talos_tenants_cli.review.losses import UNITS, bounds, extra_disks, node_size
 from talos_tenants_cli.review.outcome import Risk
 from talos_tenants_cli.review.values import count, nodes
 from talos_tenants_policy.risk_kinds import RiskKind
@@ -17,12 +17,12 @@ def _disk_risks(plan: PoolPlan, cause: str) -> Iterator[Risk]:
         yield Risk(RiskKind.DATA_LOSS, plan.pool.path, message)
 
 
-def removal_risks(old: PoolPlan, *, has_file: bool) -> Iterator[Risk]:
+def removal_risks(old: PoolPlan, made_from: PoolPlan, *, has_file: bool) -> Iterator[Risk]:
     if old.record.max_nodes:
         fate = "is removed" if has_file else "goes when its stack is destroyed"
         message = f"the pool {old.pool.name} {fate}, with {nodes(count(bounds(old)))}."
         yield Risk(RiskKind.CAPACITY, old.pool.path, message)
-    yield from _disk_risks(old, "removing")
+    yield from _disk_risks(made_from, "removing")
 
 
 def _may_all_be_down(plan: PoolPlan) -> bool:
@@ -49,6 +49,8 @@ def size_risks(old: PoolPlan, new: PoolPlan, old_node: PoolPlan, new_node: PoolP
     name, before, after = new.pool.name, old.record.max_nodes, new.record.max_nodes
     if after < before:
         yield from _disk_risks(old_node, "shrinking")
+    elif new.record.min_nodes < old.record.min_nodes:
+        yield from _disk_risks(old_node, "letting the autoscaler shrink")
     if before and 2 * after <= before:
         message = f"the pool {name} shrinks from {nodes(count(bounds(old)))} to {count(bounds(new))}."
         yield Risk(RiskKind.CAPACITY, new.pool.path, message)
@@ -57,9 +59,8 @@ def size_risks(old: PoolPlan, new: PoolPlan, old_node: PoolPlan, new_node: PoolP
         had, has = before * node_size(old_node)[what], after * node_size(new_node)[what]
         if had and 2 * has <= had:
             amounts = f"from {format_amount(what, had)} to {format_amount(what, has)}"
-            yield Risk(
-                RiskKind.CAPACITY, new.pool.path, f"the pool {name} shrinks {amounts} of {what} in all."
-            )
+            message = f"the pool {name} shrinks {amounts} {UNITS[what]}, over all its nodes."
+            yield Risk(RiskKind.CAPACITY, new.pool.path, message)
 
 
 def endpoint_risks(old: PoolPlan, new: PoolPlan) -> Iterator[Risk]:

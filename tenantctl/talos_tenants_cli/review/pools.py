@@ -49,14 +49,14 @@ def new_pool(plan: PoolPlan) -> PoolChange:
     return PoolChange(plan.pool.name, "create", bounds(plan), reasons)
 
 
-def removed_pool(plan: PoolPlan, *, is_taken: bool, has_file: bool) -> PoolChange:
+def removed_pool(plan: PoolPlan, made_from: PoolPlan, *, is_taken: bool, has_file: bool) -> PoolChange:
     name, its_nodes = plan.pool.name, nodes(span(bounds(plan)))
     if heir := plan.pool.settings.moved_to:
         fate = f"{heir} has its nodes" if is_taken else f"{heir} has not taken it"
         return PoolChange(name, "update", reasons=[f"leaves this stack; {fate}"])
     if not has_file:
         return PoolChange(name, "delete", bounds(plan), ["it runs on until `pulumi destroy`"])
-    lost = [f"is deleted, with its {its_nodes}", *losses.lost_data(plan)]
+    lost = [f"is deleted, with its {its_nodes}", *losses.lost_data(made_from)]
     return PoolChange(name, "delete", bounds(plan), ["removed from the stack"], lost)
 
 

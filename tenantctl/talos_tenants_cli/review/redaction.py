@@ -28,6 +28,7 @@ _KEY_WORDS = {"key", "keys"}
 _PUBLIC_KEYS = {"public", "topology", "label"}
 _ABOUT_A_SECRET = {"name", "namespace", "ref", "file", "path", "dir", "mode", "type", "ttl", "expiration"}
 """Last words of names such as `secretName` and `--token-auth-file`."""
+_VERSION_KEYS = ("tag", "digest", "sha", "commit", "revision", "version")
 _SWITCHES = ("", "true", "false")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ASSIGNMENT = re.compile(r"""(?<![-\w.])([-\w.]{1,100})["']?(?: {0,8}=|:(?=[\s"'])| (?=\S))""")
@@ -40,7 +41,7 @@ _KEY_MATERIAL = re.compile(
 @lru_cache(maxsize=4096)
 def _names_a_secret(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name)]
-    if not words or words[-1] in _ABOUT_A_SECRET:
+    if not words or words[-1] in _ABOUT_A_SECRET or words[:2] == ["existing", "secret"]:
         return False
     is_a_key = words[-1] in _KEY_WORDS and _PUBLIC_KEYS.isdisjoint(words)
     return is_a_key or not _SECRET_WORDS.isdisjoint(words) or bool(_SECRET_PARTS.search("".join(words)))
@@ -72,6 +73,11 @@ def _holds_a_secret(parent: dict[str, Any], key: str) -> bool:
     return isinstance(name, str) and _names_a_secret(name)
 
 
+def _is_a_version(key: str, value: Any) -> bool:
+    """A commit or a digest looks random, and is the very thing to review."""
+    return key in _VERSION_KEYS and isinstance(value, str) and bool(re.fullmatch("[0-9a-f]{40,64}", value))
+
+
 def _is_a_secrets_flag(item: Any) -> bool:
     """One whose value is the next argument."""
     return isinstance(item, str) and bool(re.fullmatch(r"--?[-\w.]{1,100}", item)) and _names_a_secret(item)
@@ -81,7 +87,9 @@ def redacted(tree: Any, *, is_secret: bool = False) -> Any:
     """A tree of the same shape, which `fill` turns into what may be shown."""
     if isinstance(tree, dict):
         return {
-            key: redacted(value, is_secret=is_secret or _holds_a_secret(tree, key))
+            key: value
+            if not is_secret and _is_a_version(key, value)
+            else redacted(value, is_secret=is_secret or _holds_a_secret(tree, key))
             for key, value in tree.items()
         }
     if isinstance(tree, list | tuple):

@@ -5,11 +5,9 @@ from dataclasses import replace
 from itertools import islice
 
 from talos_tenants.spec.problems import Refused, blocking
-from talos_tenants_cli.review.base import Base
+from talos_tenants_cli.review.base import MOST_COMMITS, Base
 from talos_tenants_cli.review.legality import illegal_changes
 from talos_tenants_cli.review.revision import Revision, revision_in
-
-_MOST_COMMITS = 10
 
 
 def earlier_revisions(base: Base, stack: str) -> Iterator[Revision]:
@@ -18,7 +16,7 @@ def earlier_revisions(base: Base, stack: str) -> Iterator[Revision]:
         versions = base.history.versions(base.fleet.sources[stack], base.commit, with_platform=True)
     except Refused:
         return
-    for version in islice(versions, _MOST_COMMITS):
+    for version in islice(versions, MOST_COMMITS):
         fleet = base.history.before(version.commit)
         if fleet and stack not in fleet.sources:
             return

@@ -80,3 +80,15 @@ def seed_changes(old: Revision, new: Revision) -> Iterator[Problem]:
                 f"Restore it, or run `tenantctl rotate {new.stack} seed`."
             )
             yield Problem((key,), message, Code.ILLEGAL_CHANGE)
+
+
+def salt_changes(old: Revision, new: Revision) -> Iterator[Problem]:
+    before, after = (second_field(side.plan.config.encryption.salt) for side in (old, new))
+    if not before or before == after:
+        return
+    if set(ciphertexts(old.document)) & set(ciphertexts(new.document)):
+        message = (
+            "a secret opens only under the encryptionsalt that it was set with, and this change keeps one "
+            "without it. Restore that line. To change the key, run `tenantctl rekey`."
+        )
+        yield Problem((), message, Code.ILLEGAL_CHANGE)

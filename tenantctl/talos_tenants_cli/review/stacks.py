@@ -1,10 +1,10 @@
 """Compares two revisions of a tenant's stack."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from talos_tenants.plan import changes
 from talos_tenants.plan.fleet import Fleet
-from talos_tenants.plan.pool import PoolPlan
 from talos_tenants.spec.cluster import ClusterSettings
 from talos_tenants.spec.problems import Problem
 from talos_tenants.talos.versions import minor
@@ -13,8 +13,9 @@ from talos_tenants_cli.review.access_risks import access_risks, flag_risks
 from talos_tenants_cli.review.base import Base
 from talos_tenants_cli.review.cluster_risks import cluster_risks
 from talos_tenants_cli.review.clusters import context_warnings, edition_warnings, stack_reasons
-from talos_tenants_cli.review.handovers import Handovers
-from talos_tenants_cli.review.legality import illegal_changes, paused_rotation_problems
+from talos_tenants_cli.review.empty_clusters import EmptyClusters
+from talos_tenants_cli.review.handovers import Handovers, copy_warning
+from talos_tenants_cli.review.legality import illegal_changes, paused_rotation_problems, paused_skew_problems
 from talos_tenants_cli.review.outcome import Risk, StackChange
 from talos_tenants_cli.review.pauses import Running, running_in
 from talos_tenants_cli.review.pools import compare_pool, image_warnings, new_pool, removed_pool
@@ -23,26 +24,23 @@ from talos_tenants_cli.review.secrets import newly_missing
 from talos_tenants_policy.risk_kinds import RiskKind
 
 
-def _has_nodes(revision: Revision) -> bool:
-    return any(pool.record.max_nodes for pool in revision.plan.pools.values())
-
-
 class StackComparison:
     """Its problems name no file yet."""
 
     def __init__(self, base: Base, fleet: Fleet) -> None:
         self._base, self._handovers = base, Handovers(base.fleet, fleet)
+        self._empty_clusters = EmptyClusters(base, fleet, self._handovers)
 
     def compare(self, name: str, old: Revision | None, new: Revision | None) -> StackChange:
         change = StackChange(name)
         renames = self._handovers.rename_problems(new.plan) if new and new.plan.cluster and not old else []
         before, after = (side.plan.pools if side else {} for side in (old, new))
         for pool in sorted({*before, *after}):
-            if new is None or pool not in after:
-                self._remove_pool(change, before[pool], has_file=new is not None)
-            elif old and pool in before:
+            if old and pool not in after:
+                self._remove_pool(change, pool, old, has_file=new is not None)
+            elif old and new and pool in before:
                 self._change_pool(change, pool, old, new)
-            else:
+            elif new:
                 self._add_pool(change, pool, new)
         # One refusal is enough for a cluster and all its pools.
         change.problems = renames or change.problems
@@ -68,14 +66,16 @@ class StackComparison:
             change.problems += changes.pool_creation(pool.record)
             change.pools.append(new_pool(pool))
 
-    def _remove_pool(self, change: StackChange, pool: PoolPlan, *, has_file: bool) -> None:
+    def _remove_pool(self, change: StackChange, name: str, old: Revision, *, has_file: bool) -> None:
+        pool = old.plan.pools[name]
+        made_from = (running_in(self._base, old, name).revision or old).plan.pools[name]
         is_taken = bool(pool.pool.settings.moved_to) and self._handovers.is_taken(pool)
         if not pool.pool.settings.moved_to:
             change.problems += changes.pool_removal(pool.record)
-            change.risks += pool_risks.removal_risks(pool, has_file=has_file)
+            change.risks += pool_risks.removal_risks(pool, made_from, has_file=has_file)
         elif not is_taken:
             change.problems.append(changes.abandoned_pool(pool.record))
-        change.pools.append(removed_pool(pool, is_taken=is_taken, has_file=has_file))
+        change.pools.append(removed_pool(pool, made_from, is_taken=is_taken, has_file=has_file))
 
     def _change_pool(self, change: StackChange, name: str, old: Revision, new: Revision) -> None:
         was, now = old.plan.pools[name], new.plan.pools[name]
@@ -83,6 +83,9 @@ class StackComparison:
         resumes = was.pool.settings.paused and not is_paused
         running = running_in(self._base, old, name) if resumes else Running(old)
         result = compare_pool(name, old, new, running)
+        if result.action != "none" and was.pool.settings.moved_to and self._handovers.is_copy(now):
+            result = replace(result, heir=now.record.stack)
+            change.problems.append(copy_warning(now))
         change.pools.append(result)
         change.problems += image_warnings(was, now)
         if result.action in ("roll", "update"):
@@ -124,6 +127,7 @@ class StackComparison:
         if minor(before.kubernetes_version) != minor(after.kubernetes_version):
             pools = [pool.record for each in self._deployed_joiners(old) for pool in each.plan.pools.values()]
             yield from changes.cluster_changes(before, after, pools)
+            yield from paused_skew_problems(self._base, [old, *self._deployed_joiners(old)], new)
         if changes.needs_every_pool(before.pki, after.pki):
             yield from paused_rotation_problems(self._base, [old, *self._deployed_joiners(old)])
 
@@ -136,9 +140,7 @@ class StackComparison:
             change.problems += self._problems_with_joiners(old, new)
             change.risks += cluster_risks(before.cluster, after.cluster)
             change.risks += access_risks(before.cluster.settings, after.cluster.settings)
-            if _has_nodes(old) and not _has_nodes(new) and not self._joiners(new):
-                message = f"the cluster {after.record.name} is left with no node."
-                change.risks.append(Risk(RiskKind.OUTAGE, ("nodePools",), message))
+        change.risks += self._empty_clusters.risks(old, new)
         has_changed_pools = any(pool.action != "none" for pool in change.pools)
         change.reasons += stack_reasons(old, new, has_changed_pools=has_changed_pools)
         if change.reasons or has_changed_pools:

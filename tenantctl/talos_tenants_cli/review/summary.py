@@ -14,7 +14,14 @@ def nodes_of(pools: list[PoolChange]) -> str:
 
 
 def _effects(review: FleetChange) -> Iterator[str]:
-    pools = [pool for stack in review.stacks if stack.action != "delete" for pool in stack.pools]
+    changes = {
+        (stack.name, pool.name, pool.action): pool
+        for stack in review.stacks
+        if stack.action != "delete"
+        for pool in stack.pools
+    }
+    # In the middle of a move, two stacks make one change to the same nodes.
+    pools = [pool for pool in changes.values() if (pool.heir, pool.name, pool.action) not in changes]
     verbs = {("delete", True): "deletes", ("roll", True): "replaces", ("roll", False): "may replace"}
     for kind, verb in verbs.items():
         if touched := [pool for pool in pools if (pool.action, pool.is_certain) == kind]:

@@ -130,6 +130,8 @@ class Kubevirt(ClusterApiBackend[KubevirtSettings]):
         return next((_SETTINGS_BY_FIELD[str(step)] for step in path if step in _SETTINGS_BY_FIELD), None)
 
     def machine_change(self, path: TreePath, new: Any) -> str | None:
+        if path[-1] in ("dataVolumeTemplates", "disks", "volumes"):
+            return "other disks"
         return "a new disk image" if self.is_image(path) else super().machine_change(path, new)
 
     def is_image(self, path: TreePath) -> bool:

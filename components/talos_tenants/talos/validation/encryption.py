@@ -31,8 +31,8 @@ _VOLUME_KEY: Fields = {
 }
 
 
-def _keys(key: Fields) -> ListOf:
-    return ListOf(Checked(key, at_least_one("nodeID", "static", "kms", "tpm")))
+def _key(fields: Fields) -> Checked:
+    return Checked(fields, at_least_one("nodeID", "static", "kms", "tpm"))
 
 
 def _slots_differ(encryption: Tree) -> Iterator[Fault]:
@@ -51,12 +51,14 @@ def _is_whole_or_absent(encryption: Tree) -> Iterator[Fault]:
         yield from _slots_differ(encryption)
 
 
-SYSTEM_DISK_ENCRYPTION = Checked({**_CIPHER, "keys": Required(_keys(_KEY)), "provider": TEXT}, _slots_differ)
+SYSTEM_DISK_ENCRYPTION = Checked(
+    {**_CIPHER, "keys": Required(ListOf(_key(_KEY), takes_no_null=True)), "provider": TEXT}, _slots_differ
+)
 VOLUME_ENCRYPTION = Checked(
     {
         **_CIPHER,
         "allowDiscards": Since("v1.14.0", FLAG),
-        "keys": _keys(_VOLUME_KEY),
+        "keys": ListOf(_key(_VOLUME_KEY)),
         "provider": one_in_any_case("luks2"),
     },
     _is_whole_or_absent,

@@ -88,7 +88,7 @@ _ROUTE: Fields = {"gateway": ADDRESS, "metric": UINT32, "mtu": UINT32, "network"
 _VLAN_ROUTE: Fields = {**_ROUTE, "gateway": TEXT, "network": TEXT, "source": TEXT}
 """Talos does not look at these addresses until it adds the route."""
 _VLAN = Checked(
-    {**_ADDRESSING, "mtu": UINT32, "routes": ListOf(_VLAN_ROUTE), "vlanId": UINT16},
+    {**_ADDRESSING, "mtu": UINT32, "routes": ListOf(_VLAN_ROUTE, takes_no_null=True), "vlanId": UINT16},
     at_most_one("addresses", "cidr"),
 )
 _PEER: Fields = {
@@ -108,12 +108,12 @@ _INTERFACE = Checked(
         "ignore": FLAG,
         "interface": TEXT,
         "mtu": INT,
-        "routes": ListOf(Checked(_ROUTE, at_least_one("network", "gateway"))),
-        "vlans": ListOf(_VLAN),
+        "routes": ListOf(Checked(_ROUTE, at_least_one("network", "gateway")), takes_no_null=True),
+        "vlans": ListOf(_VLAN, takes_no_null=True),
         "wireguard": {
             "firewallMark": INT,
             "listenPort": INT,
-            "peers": ListOf(_PEER),
+            "peers": ListOf(_PEER, takes_no_null=True),
             "privateKey": Required(WIREGUARD_KEY),
         },
     },
@@ -132,9 +132,9 @@ _KUBESPAN_FILTERS: Fields = {
 MACHINE_NETWORK = Checked(
     {
         "disableSearchDomain": FLAG,
-        "extraHostEntries": ListOf({"aliases": TEXTS, "ip": TEXT}),
+        "extraHostEntries": ListOf({"aliases": TEXTS, "ip": TEXT}, takes_no_null=True),
         "hostname": TEXT,
-        "interfaces": ListOf(_INTERFACE),
+        "interfaces": ListOf(_INTERFACE, takes_no_null=True),
         "kubespan": Checked(
             {**KUBESPAN_SWITCHES, "filters": _KUBESPAN_FILTERS, "mtu": UINT32}, _kubespan_has_room
         ),

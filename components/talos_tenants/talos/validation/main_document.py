@@ -7,6 +7,7 @@ from typing import Any
 from talos_tenants.talos.validation.encryption import SYSTEM_DISK_ENCRYPTION
 from talos_tenants.talos.validation.kubelet import KUBELET_CONFIGURATION
 from talos_tenants.talos.validation.machine_network import MACHINE_NETWORK
+from talos_tenants.talos.validation.runtime_spec import RUNTIME_SPEC
 from talos_tenants.talos.validation.shapes import (
     ANYTHING,
     Changed,
@@ -152,18 +153,22 @@ _REGISTRY: Fields = {
 _PARTITION: Fields = {"mountpoint": TEXT, "size": SIZE._replace(blank_is_omitted=False)}
 _MACHINE: Fields = {
     "acceptedCAs": ANYTHING,
-    "baseRuntimeSpecOverrides": ANY_MAP,
+    "baseRuntimeSpecOverrides": RUNTIME_SPEC,
     "ca": ANYTHING,
     "certSANs": TEXTS,
     "controlPlane": {"controllerManager": {"disabled": FLAG}, "scheduler": {"disabled": FLAG}},
     "disks": ListOf(
-        Checked({"device": TEXT, "partitions": ListOf(_PARTITION)}, _only_the_last_fills_the_disk)
+        Checked(
+            {"device": TEXT, "partitions": ListOf(_PARTITION, takes_no_null=True)},
+            _only_the_last_fills_the_disk,
+        ),
+        takes_no_null=True,
     ),
     "env": TEXT_BY_NAME,
     "features": _FEATURES,
-    "files": ListOf({"content": TEXT, "op": TEXT, "path": TEXT, "permissions": UINT32}),
+    "files": ListOf({"content": TEXT, "op": TEXT, "path": TEXT, "permissions": UINT32}, takes_no_null=True),
     "install": _INSTALL,
-    "kernel": {"modules": ListOf({"name": TEXT, "parameters": TEXTS})},
+    "kernel": {"modules": ListOf({"name": TEXT, "parameters": TEXTS}, takes_no_null=True)},
     "kubelet": _KUBELET,
     "logging": {"destinations": ListOf(_LOG_DESTINATION)},
     "network": MACHINE_NETWORK,
@@ -175,7 +180,7 @@ _MACHINE: Fields = {
         "config": MapOf(_REGISTRY),
         "mirrors": MapOf({"endpoints": TEXTS, "overridePath": FLAG, "skipFallback": FLAG}),
     },
-    "seccompProfiles": ListOf({"name": TEXT, "value": ANY_MAP}),
+    "seccompProfiles": ListOf({"name": TEXT, "value": ANY_MAP}, takes_no_null=True),
     "sysctls": TEXT_BY_NAME,
     "sysfs": TEXT_BY_NAME,
     "systemDiskEncryption": {"ephemeral": SYSTEM_DISK_ENCRYPTION, "state": SYSTEM_DISK_ENCRYPTION},
@@ -195,9 +200,11 @@ _COMPONENT: Fields = {
 }
 _API_SERVER: Fields = {
     **_COMPONENT,
-    "admissionControl": ListOf({"configuration": ANY_MAP, "name": TEXT}),
+    "admissionControl": ListOf({"configuration": ANY_MAP, "name": TEXT}, takes_no_null=True),
     "auditPolicy": ANY_MAP,
-    "authorizationConfig": ListOf({"name": Required(TEXT), "type": Required(TEXT), "webhook": ANY_MAP}),
+    "authorizationConfig": ListOf(
+        {"name": Required(TEXT), "type": Required(TEXT), "webhook": ANY_MAP}, takes_no_null=True
+    ),
     "certSANs": TEXTS,
     "disablePodSecurityPolicy": FLAG,
 }

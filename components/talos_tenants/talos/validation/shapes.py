@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from talos_tenants.deferred import Computed, Slot, slots
-from talos_tenants.spec.problems import suggestion
+from talos_tenants.spec.problems import listing, suggestion
 from talos_tenants.talos import versions
 from talos_tenants.trees import Tree, TreePath
 
@@ -39,6 +39,8 @@ class Scalar(NamedTuple):
 
 class ListOf(NamedTuple):
     item: "Shape"
+    takes_no_null: bool = False
+    """Talos's reader drops an empty item from most lists. In these it stays, and crashes what reads it."""
 
 
 class MapOf(NamedTuple):
@@ -46,6 +48,12 @@ class MapOf(NamedTuple):
 
     value: "Shape"
     key: Scalar | None = None
+
+
+class JsonObject(NamedTuple):
+    """As Go reads JSON: a key matches in any case, and an unknown one is passed over."""
+
+    fields: "Fields"
 
 
 class Required(NamedTuple):
@@ -80,7 +88,7 @@ class Anything:
 
 
 Fields = Mapping[str, "Shape"]
-Shape = Fields | Scalar | ListOf | MapOf | Required | Checked | Since | Changed | Anything
+Shape = Fields | Scalar | ListOf | MapOf | JsonObject | Required | Checked | Since | Changed | Anything
 ANYTHING = Anything()
 
 
@@ -128,12 +136,24 @@ def _is_omitted(shape: Shape, value: Any) -> bool:
     return value is None or (value == "" and isinstance(shape, Scalar) and shape.blank_is_omitted)
 
 
+def _way_out(key: str, fields: Fields) -> str:
+    parents = [name for name, inner in fields.items() if isinstance(inner, Mapping) and key in inner]
+    return f"It belongs under {' or '.join(parents)}." if parents else suggestion(key, fields)
+
+
+def _object_faults(shape: JsonObject, value: Tree, reader: Reader) -> Iterator[Fault]:
+    fields = {name.lower(): inner for name, inner in shape.fields.items()}
+    for key, item in value.items():
+        if item is not None:
+            yield from (fault.under(key) for fault in faults(fields.get(key.lower(), ANYTHING), item, reader))
+
+
 def _field_faults(fields: Fields, value: Tree, trusted: Tree, reader: Reader) -> Iterator[Fault]:
     for key, item in value.items():
         if item is trusted.get(key):
             continue
         if key not in fields:
-            yield Fault((key,), f"Talos has no such setting. {suggestion(str(key), fields)}")
+            yield Fault((key,), f"there is no such setting. {_way_out(str(key), fields)}")
         elif not _is_omitted(fields[key], item):
             for fault in faults(fields[key], item, reader, trusted.get(key)):
                 yield fault.under(key)
@@ -161,6 +181,8 @@ def _item_faults(shape: ListOf, value: Any, reader: Reader) -> Iterator[Fault]:
         if item is not None:
             for fault in faults(shape.item, item, reader):
                 yield fault.under(index)
+        elif shape.takes_no_null:
+            yield Fault((index,), "Talos cannot read an empty item here. Remove the `-`.")
 
 
 def faults(shape: Shape, value: Any, reader: Reader, trusted: Any = None) -> Iterator[Fault]:
@@ -187,12 +209,36 @@ def faults(shape: Shape, value: Any, reader: Reader, trusted: Any = None) -> Ite
             yield from faults(present, value, reader, trusted)
         case Anything():
             return
+        case Mapping() if shape and not isinstance(value, dict):
+            yield Fault((), f"must be a map. Write `key: value` entries, with the keys {listing(shape)}.")
         case _ if not isinstance(value, dict):
             yield Fault((), "must be a map. Write `key: value` entries under it.")
+        case JsonObject():
+            yield from _object_faults(shape, value, reader)
         case MapOf():
             yield from _entry_faults(shape, value, trusted if isinstance(trusted, dict) else {}, reader)
         case _:
             yield from _field_faults(shape, value, trusted if isinstance(trusted, dict) else {}, reader)
+
+
+def shape_at(shape: Shape | None, path: TreePath) -> Shape | None:
+    """In the newest release. None where there is no such field."""
+    match shape:
+        case Required() | Checked() | Since():
+            return shape_at(shape.shape, path)
+        case Changed():
+            return shape_at(shape.after, path)
+        case _ if not path or isinstance(shape, Anything):
+            return shape
+        case ListOf():
+            return shape_at(shape.item, path[1:])
+        case MapOf():
+            return shape_at(shape.value, path[1:])
+        case JsonObject():
+            return shape_at(shape.fields, path)
+        case Mapping():
+            return shape_at(shape.get(str(path[0])), path[1:])
+    return None
 
 
 def items_of(parent: Tree, key: str) -> list[tuple[int, Any]]:

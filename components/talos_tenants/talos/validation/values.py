@@ -56,7 +56,11 @@ def one_in_any_case(*names: str, also: tuple[str, ...] = ()) -> Scalar:
 
 
 def whole(lowest: int, highest: int) -> Scalar:
-    wanted = "a whole number" if lowest < 0 else f"a whole number from {lowest} to {highest}"
+    wanted = (
+        "a whole number"
+        if highest == 2**63 - 1 and lowest < 0
+        else f"a whole number from {lowest} to {highest}"
+    )
     return Scalar(
         f"{wanted}, with no quotes",
         lambda value: type(value) is int and lowest <= value <= highest,
@@ -126,6 +130,14 @@ def url(wanted: str, pattern: str) -> Scalar:
     return text(wanted, lambda value: is_url(value) and re.fullmatch(pattern, value, re.IGNORECASE))
 
 
+def quoted(shape: Scalar) -> Scalar:
+    """Unlike Talos's own reader, one of JSON takes no number for text."""
+    return shape._replace(
+        wanted=f"{shape.wanted}, in quotes",
+        accepts=lambda value: isinstance(value, str) and shape.accepts(value),
+    )
+
+
 def for_autoscalers(shape: Scalar) -> Scalar:
     return shape._replace(reaches_an_autoscaler=True)
 
@@ -142,6 +154,10 @@ FLAG = Scalar(
     "true or false, with no quotes",
     lambda value: isinstance(value, bool) or value in (*_YES, *_NO),
     is_text=False,
+)
+JSON_TEXT = quoted(TEXT)
+JSON_FLAG = Scalar(
+    "the word true or false, with no quotes", lambda value: isinstance(value, bool), is_text=False
 )
 INT = whole(-(2**63), 2**63 - 1)
 UINT8 = whole(0, 2**8 - 1)
