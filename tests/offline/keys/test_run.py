@@ -177,6 +177,9 @@ def test_an_interruption_reaches_pulumi_once_and_starts_no_other_stack(files, se
         write_encrypted(files, f"{tenant}-a", own_key(tenant))
     cancels = f"""
 if "preview" in sys.argv:
+    import signal
+    # As Pulumi does. A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         time.sleep(0.5), os.kill(os.getppid(), {signal.SIGTERM.value}), time.sleep(20)
     except KeyboardInterrupt:
