@@ -21,6 +21,7 @@ _ENDINGS = [
     ("uniqueToken",),
 ]
 """Of paths. Talos has most of these both in the main document and in a kind of their own."""
+_LAST_KEYS = {ending[-1] for ending in _ENDINGS}
 _FREE_MAPS = ("nodeLabels", "nodeAnnotations", "sysctls", "sysfs", "pods")
 """Their keys are the user's own, and no fields of Talos."""
 _URL_WITH_A_SECRET = re.compile(r"://[^/@\s:]*:[^/@\s]+@|[?&]jointoken=")
@@ -36,16 +37,20 @@ def has_a_url_with_a_secret(text: str) -> bool:
 def _is_secret(document: Tree, path: TreePath, value: Any) -> bool:
     if not isinstance(value, str | int | float) or value == "":
         return False
-    is_an_address = bool(path) and str(path[-1]).lower().endswith(("proxy", "image"))
-    if has_a_url_with_a_secret(str(value)) or (is_an_address and _WITH_NO_SCHEME.match(str(value))):
+    key, text = str(path[-1]) if path else "", str(value)
+    if has_a_url_with_a_secret(text) or (
+        key.lower().endswith(("proxy", "image")) and _WITH_NO_SCHEME.match(text)
+    ):
         return True
+    if path[:2] == ("cluster", "extraManifestHeaders"):
+        return True
+    if key not in _LAST_KEYS:
+        return False
     if path[:1] == ("machine",) and dig(path, 1) in _FREE_MAPS:
         return False
     if path == ("auth",):
         return document.get("kind") == "RegistryAuthConfig"
-    return path[:2] == ("cluster", "extraManifestHeaders") or any(
-        path[-len(end) :] == end for end in _ENDINGS
-    )
+    return any(path[-len(end) :] == end for end in _ENDINGS)
 
 
 def plain_secrets(documents: Documents) -> Iterator[tuple[int, TreePath, Any]]:
