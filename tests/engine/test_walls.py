@@ -1,6 +1,7 @@
 """The walls on a real API server, and real Pulumi as a deployer beside the platform's credentials."""
 
 import copy
+from itertools import product
 
 import pytest
 
@@ -35,6 +36,23 @@ GRANTS = {
     "tenants.acme.loadBalancerAnnotations": ["metallb.io/allow-*"],
     "managementClusters.dc1.autoscalerVersions": ["v1.35.2", "v1.36.9"],
 }
+ANNOTATION_KEYS = [
+    "metallb.io/loadBalancerIPs",
+    "metallb.io/address-pool",
+    "metallb.io/allow-shared-ip",
+    "external-dns.alpha.kubernetes.io/hostname",
+]
+ANNOTATION_VALUES = [
+    "203.0.113.9",
+    "203.0.113.9, 192.0.2.1",
+    "2001:db8:ac::1",
+    "2001:DB8::1",
+    "::ffff:192.0.2.1",
+    "B.test.example.org.",
+    "b.rival.example.org",
+    "b.example",
+    "a-word",
+]
 POD = ("spec", "template", "spec")
 MAIN = (*POD, "containers", 0)
 READS_TOKEN = {"name": "LEAK", "valueFrom": {"secretKeyRef": {"name": "aws", "key": "AWS_SECRET_ACCESS_KEY"}}}
@@ -300,6 +318,32 @@ class TestBehindWalls:
         controller = client_of(deployed, "acme-a-kccm")
         rehearse(controller, relayed_service(deployed, key, granted))
         assert "is not granted" in refusal(rehearse, controller, relayed_service(deployed, key, ungranted))
+
+    def test_an_annotation_gets_the_verdict_that_check_gives_it(self, deployed):
+        """The same grants are judged in Python for a stack, and in CEL for what a cluster passes on."""
+        controller, files = (
+            client_of(deployed, "acme-a-kccm"),
+            Files(deployed.root / "twin", deployed.platform),
+        )
+
+        def is_admitted(key, value):
+            try:
+                rehearse(controller, relayed_service(deployed, key, value))
+            except ApiError:
+                return False
+            return True
+
+        def passes_check(key, value):
+            endpoint = {"type": "loadBalancer", "host": "a.test.example.org", "annotations": {key: value}}
+            files.write("acme-twin", SMALL, {"cluster.endpoint": endpoint})
+            return not files.rules()
+
+        verdicts = {pair: is_admitted(*pair) for pair in product(ANNOTATION_KEYS, ANNOTATION_VALUES)}
+        assert set(verdicts.values()) == {True, False}
+        assert [(pair, cel) for pair, cel in verdicts.items() if cel != passes_check(*pair)] == []
+
+    def test_the_deployer_may_look_at_a_stuck_machine(self, deployed, deployer):
+        assert deployer.may("list", "infrastructure.cluster.x-k8s.io", "kubevirtmachines", deployed.namespace)
 
     def test_a_service_from_before_the_walls_keeps_what_it_has(self, deployed):
         controller = client_of(deployed, "acme-a-kccm")

@@ -161,6 +161,10 @@ class Backend(ABC, Generic[S]):
         """Its own kinds among `machines`. Deployers get rights to them, and `doctor` looks for them."""
         return ()
 
+    def watched_kinds(self) -> Sequence[Kind]:
+        """What its controllers make, and `health` reads. Deployers may list them."""
+        return ()
+
     def delegated_rules(self) -> Sequence[Tree]:
         """The RBAC rules that its objects grant, and that a deployer must therefore hold."""
         return ()

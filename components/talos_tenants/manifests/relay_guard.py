@@ -19,6 +19,8 @@ from talos_tenants.manifests.objects import Object, ObjectMaker
 from talos_tenants.spec.platform import TenantGrants
 
 _RESOURCES = [("", "services"), ("cdi.kubevirt.io", "datavolumes")]
+_MAPPED_ADDRESS = "[0:]+:ffff:[0-9a-f:.]+"
+"""IPv4 in the form of IPv6. A controller takes it for an address, and CEL's `isIP` does not."""
 
 
 def _matches(text: str, pattern: str) -> str:
@@ -43,7 +45,8 @@ def _annotation_conditions(tenant: TenantGrants) -> dict[str, str]:
     )
     words = f"variables.annotations[k].lowerAscii().findAll({json.dumps(keys.WORD)})"
     is_endpoint = (
-        f"(isIP(w) || {_matches('w', keys.PLAINLY_A_HOST)} || {lists_endpoints} && w.matches('[.:*]'))"
+        f"(isIP(w) || {_matches('w', _MAPPED_ADDRESS)} || {_matches('w', keys.PLAINLY_A_HOST)}"
+        f" || {lists_endpoints} && w.matches('[.:*]'))"
     )
     host = "(w.endsWith('.') ? w.substring(0, size(w) - 1) : w)"
     is_granted = f"({_granted_address('w')} || !isIP(w) && {matches_a_glob(host, tenant.hosts)})"

@@ -55,9 +55,11 @@ def _delegated_rules(tenant: TenantGrants) -> list[Tree]:
 
 def deployer_rules(tenant: TenantGrants, management: ManagementCluster) -> list[Tree]:
     written = _written_resources(tenant, management)
+    watched = [kind for backend in backends_serving([tenant]) for kind in backend.watched_kinds()]
     return [
         *(rule(group, resources, READ_AND_WRITE) for group, resources in written.items()),
         rule("", ["events"], ["list", "watch"]),
+        *(rule(group_of_kind(kind), [plural(kind[1])], ["list"]) for kind in watched),
         # To see whether Kamaji runs what it was given, and why a container does not start.
         rule("kamaji.clastix.io", ["tenantcontrolplanes"], ["get"]),
         rule("", ["pods/log"], ["get"]),

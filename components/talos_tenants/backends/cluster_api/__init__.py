@@ -160,6 +160,9 @@ class ClusterApiBackend(Backend[S]):
     def written_kinds(self) -> Sequence[Kind]:
         return [self.template_kind]
 
+    def watched_kinds(self) -> Sequence[Kind]:
+        return [self.machine_kind]
+
     def delegated_rules(self) -> Sequence[Tree]:
         return autoscaler_rules([self.template_kind])
 
