@@ -50,8 +50,11 @@ def _platform(stacks: int, talos: str) -> Tree:
 
 
 def _config(stack: int, pools: int, edition: int) -> Tree:
+    # Each node takes a /24, and the default range has room for 256.
+    network = {"network": {"podCidr": "10.128.0.0/10"}} if pools > 100 else {}
     return {
         "talos-tenants:cluster": {
+            **network,
             "edition": edition,
             "channel": "stable",
             "controlPlane": {"replicas": 2 + stack % 2},

@@ -48,7 +48,7 @@ def run(folder: Path) -> None:
     wide = _beside_floor(
         "`check`, one stack of 100 pools", 7, 5, "check", "--stacks", write_fleet(folder / "wide", 1, 100)
     )
-    check = _beside_floor("`check`, 1,000 stacks", 50, 3, "check", "--stacks", fleet)
+    check = _beside_floor("`check`, 1,000 stacks", 35, 3, "check", "--stacks", fleet)
     report("`check`, 1,000 stacks, memory", check.megabytes, "MB", 300, "the limit", 1)
     older = write_fleet(folder / "older", 1000, edition=1)
     _beside_floor("`check`, 1,000 stacks on edition 1", 50, 3, "check", "--stacks", older)

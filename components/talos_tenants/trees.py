@@ -51,15 +51,16 @@ def walk(tree: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
 
 def _has_the_same_types(one: Any, other: Any) -> bool:
     """Of two values that are equal."""
+    if one is other or isinstance(one, str):
+        return True
     if isinstance(one, dict):
-        pairs = [(value, other[key]) for key, value in one.items() if type(value) is not str]
-    elif isinstance(one, list | tuple):
-        pairs = list(zip(one, other, strict=True))
-    elif is_dataclass(one):
-        pairs = [(getattr(one, f.name), getattr(other, f.name)) for f in fields(one) if f.compare]
-    else:
-        return isinstance(one, str) or type(one) is type(other)
-    return all(part is twin or _has_the_same_types(part, twin) for part, twin in pairs)
+        return all(map(_has_the_same_types, one.values(), map(other.get, one)))
+    if isinstance(one, list | tuple):
+        return all(map(_has_the_same_types, one, other))
+    if is_dataclass(one):
+        compared = [field.name for field in fields(one) if field.compare]
+        return all(_has_the_same_types(getattr(one, name), getattr(other, name)) for name in compared)
+    return type(one) is type(other)
 
 
 def is_same(one: Any, other: Any) -> bool:

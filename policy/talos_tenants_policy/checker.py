@@ -63,8 +63,9 @@ class Checker:
             if rule.on_object is None:
                 return
             for path, body in placed:
-                for inner_path, message in rule.on_object(context, body):
-                    yield (*path, *inner_path), message
+                if rule.kinds is None or body["kind"] in rule.kinds:
+                    for inner_path, message in rule.on_object(context, body):
+                        yield (*path, *inner_path), message
 
         return self._run(context.site.stack, findings)
 

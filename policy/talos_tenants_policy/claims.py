@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
 
+from talos_tenants.networks import overlap
 from talos_tenants.plan.cluster import ClusterPlan
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.plan.usage import Shares, Usage, shares_of, total
@@ -31,7 +32,7 @@ class SiteRange:
     def clashes_with(self, other: "SiteRange") -> bool:
         """Pools of one site may share a range."""
         is_another_site = self.cluster == other.cluster and self.site != other.site
-        return is_another_site and ip_network(self.cidr).overlaps(ip_network(other.cidr))
+        return is_another_site and overlap(self.cidr, other.cidr)
 
 
 @dataclass(frozen=True, slots=True)

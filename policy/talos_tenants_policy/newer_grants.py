@@ -25,6 +25,8 @@ class NewerGrant:
     globs: Callable[[TenantGrants], list[str] | None]
     in_plan: Callable[[StackPlan], Iterable[Use]] = _no_uses
     in_object: Callable[[Tree], Iterable[Use]] = _no_uses
+    kinds: frozenset[str] = frozenset()
+    """Those that `in_object` sees."""
     in_hand_written: Callable[[Tree], Iterable[Use]] = _no_uses
     """For kinds of which a plan also holds objects that need no grant."""
     for_everyone: Callable[[RuleContext], list[str]] = lambda _: []
@@ -64,5 +66,6 @@ class NewerGrant:
             description,
             on_plan=lambda context, plan: self.refusals(context, self.in_plan(plan)),
             on_object=lambda context, body: self.refusals(context, self.in_object(body)),
+            kinds=self.kinds,
             on_hand_written=lambda context, _, body: self.refusals(context, self.in_hand_written(body)),
         )

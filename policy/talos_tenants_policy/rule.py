@@ -1,6 +1,6 @@
 """What a rule is, and what it may look at."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
 
@@ -47,3 +47,5 @@ class Rule:
     """Sees what this stack and the others claim."""
     on_hand_written: Callable[[RuleContext, Ledger, Tree], Iterable[Violation]] | None = None
     """Sees an object that is in no plan, and so in no stack's claims, beside those claims."""
+    kinds: Collection[str] | None = None
+    """The only kinds that `on_object` can refuse, so that it need not see the rest. None is every kind."""

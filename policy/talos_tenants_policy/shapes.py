@@ -23,13 +23,14 @@ _CONTROL_PLANES: dict[str, TreePath] = {
     "KamajiControlPlane": ("spec", "deployment"),
     "TenantControlPlane": ("spec", "controlPlane", "deployment"),
 }
-
-
 _SERVICE_ANNOTATIONS: dict[str, TreePath] = {
     "KamajiControlPlane": ("spec", "network", "serviceAnnotations"),
     "TenantControlPlane": ("spec", "controlPlane", "service", "additionalMetadata", "annotations"),
     "Service": ("metadata", "annotations"),
 }
+VM_KINDS = frozenset([*_VM_SPECS, "VirtualMachineInstance", "VirtualMachineInstanceReplicaSet"])
+PLACED_KINDS = frozenset([*VM_KINDS, *_CONTROL_PLANES])
+SERVICE_KINDS = frozenset(_SERVICE_ANNOTATIONS)
 
 
 def service_annotations(body: Tree) -> Tree:

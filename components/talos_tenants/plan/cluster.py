@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from ipaddress import ip_network
 
 from talos_tenants.deferred import DeferredText
 from talos_tenants.manifests import (
@@ -24,6 +23,7 @@ from talos_tenants.manifests.ingress_proxy import ingress_proxy
 from talos_tenants.manifests.objects import Object, ObjectMaker
 from talos_tenants.manifests.placement import class_problems
 from talos_tenants.manifests.profiles import profile_of
+from talos_tenants.networks import overlap
 from talos_tenants.plan.addon_checks import addon_problems
 from talos_tenants.plan.chart_value_checks import chart_value_problems
 from talos_tenants.plan.control_plane_flags import control_plane_problems
@@ -134,7 +134,7 @@ def cluster_problems(site: Site, settings: ClusterSettings, record: ClusterRecor
     yield from control_plane_problems(settings, record)
     for key, own in (("podCidr", record.pod_cidr), ("serviceCidr", record.service_cidr)):
         for theirs in (site.management.dns_address, *site.management.networks):
-            if ip_network(own).overlaps(ip_network(theirs)):
+            if overlap(own, theirs):
                 message = (
                     f"{own} overlaps {theirs} of the management cluster, which workers must reach. Move it."
                 )

@@ -124,4 +124,5 @@ def patched(backend: Backend[Any], pool: Pool[Any], unpatched: Tree) -> tuple[Do
             documents = result
     if steps and pool.site.validates_patches:
         problems += _result_problems(backend, pool, steps)
-    return concealed(documents), problems
+    may_hold_secrets = any(_may_hold_a_plain_secret(step.patch) for step in steps)
+    return concealed(documents) if may_hold_secrets else documents, problems

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from ipaddress import ip_network
 from itertools import combinations
 
 from talos_tenants.deferred import fill
 from talos_tenants.manifests.external_workers import KILO_RANGE
 from talos_tenants.manifests.objects import Object
+from talos_tenants.networks import overlap
 from talos_tenants.plan.pool import PoolPlan
 from talos_tenants.records import ClusterRecord
 from talos_tenants.spec.problems import Problem
@@ -40,7 +40,7 @@ def site_problems(cluster: ClusterRecord, pools: Sequence[PoolPlan]) -> Iterator
     if not cluster.mesh:
         return
     for (first, one), (second, other) in combinations(ranges, 2):
-        if first != second and ip_network(one).overlaps(ip_network(other)):
+        if first != second and overlap(one, other):
             message = f"{other} of {second} overlaps {one} of {first}. Move one, or give both pools one site."
             yield Problem(ranges[second, other] or ("cluster", "network"), message)
 
@@ -69,11 +69,13 @@ def name_problems(objects: Sequence[tuple[TreePath, Object]]) -> Iterator[Proble
                 f"Shorten the {'pool or the ' if is_of_a_pool else ''}cluster's name by {excess}."
             )
             yield Problem(path if is_of_a_pool else ("cluster", "name"), message)
-    plainly_named = [(path, item) for path, item in objects if not item.named_by_content]
-    names = Counter((item.kind, item.namespace, item.name) for _, item in plainly_named)
-    for path, item in plainly_named:
-        if names[item.kind, item.namespace, item.name] > 1:
-            yield Problem(path, f"two {item.kind} objects would be named {item.name}. Rename one.")
+    plainly_named = [
+        (path, (item.kind, item.namespace, item.name)) for path, item in objects if not item.named_by_content
+    ]
+    counts = Counter(identity for _, identity in plainly_named)
+    for path, (kind, namespace, given) in plainly_named:
+        if counts[kind, namespace, given] > 1:
+            yield Problem(path, f"two {kind} objects would be named {given}. Rename one.")
 
 
 def own_location_problems(site: Site, settings: StackSettings) -> Iterator[Problem]:

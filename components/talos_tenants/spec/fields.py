@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
+from functools import cache
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -38,6 +39,11 @@ REQUIRED: Any = PydanticUndefined
 Doubts = Iterable[tuple[TreePath, str]]
 
 
+@cache
+def _names_by_key(model: type[BaseModel]) -> dict[str, str]:
+    return {field.alias or to_camel(name): name for name, field in model.model_fields.items()}
+
+
 class Model(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -70,14 +76,11 @@ class Model(BaseModel):
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        return [field.alias or to_camel(name) for name, field in cls.model_fields.items()]
+        return list(_names_by_key(cls))
 
     def by_key(self) -> dict[str, Any]:
         """Each value, under the key that people write."""
-        return {
-            key: getattr(self, name)
-            for key, name in zip(self.known_keys(), type(self).model_fields, strict=True)
-        }
+        return {key: getattr(self, name) for key, name in _names_by_key(type(self)).items()}
 
     @model_validator(mode="wrap")
     @classmethod

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from talos_tenants.encoding import digest
 from talos_tenants.spec.backend import Location
@@ -63,6 +64,7 @@ def site_of(platform: PlatformFile, tenant: str, stack: str) -> Site:
     )
 
 
+@lru_cache(maxsize=64)
 def stack_label(stack: str) -> str:
     """Pulumi allows stack names that Kubernetes does not allow as label values."""
     return (

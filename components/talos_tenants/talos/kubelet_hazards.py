@@ -59,6 +59,8 @@ def _pull_findings(config: Tree) -> Iterator[_Finding]:
 
 def _shutdown_findings(config: Tree) -> Iterator[_Finding]:
     """The defaults are those of Talos."""
+    if _GRACE not in config and _CRITICAL_GRACE not in config:
+        return
     grace, critical = config.get(_GRACE, "30s"), config.get(_CRITICAL_GRACE, "10s")
     is_off = dig(config, "featureGates", "GracefulNodeShutdown") is False
     if is_off or is_unknown_offline(grace) or is_unknown_offline(critical):

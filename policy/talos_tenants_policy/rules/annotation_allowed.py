@@ -6,7 +6,7 @@ from talos_tenants.manifests.service_annotations import is_an_instruction
 from talos_tenants.plan.stack import StackPlan
 from talos_tenants.trees import Tree
 from talos_tenants_policy.newer_grants import NewerGrant, Use
-from talos_tenants_policy.shapes import service_annotations
+from talos_tenants_policy.shapes import SERVICE_KINDS, service_annotations
 
 
 def _in_object(body: Tree) -> Iterator[Use]:
@@ -29,5 +29,6 @@ GRANT = NewerGrant(
     lambda grants: grants.load_balancer_annotations,
     in_plan=_in_plan,
     in_object=_in_object,
+    kinds=SERVICE_KINDS,
 )
 RULE = GRANT.rule("annotation-allowed", __doc__)

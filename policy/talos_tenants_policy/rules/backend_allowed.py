@@ -6,7 +6,7 @@ from talos_tenants.plan.stack import StackPlan
 from talos_tenants.spec.problems import listing
 from talos_tenants.trees import Tree
 from talos_tenants_policy.rule import Rule, RuleContext, Violation
-from talos_tenants_policy.shapes import KUBEVIRT, vm_spec
+from talos_tenants_policy.shapes import KUBEVIRT, VM_KINDS, vm_spec
 
 
 def _refusal(context: RuleContext, backend: str) -> str:
@@ -24,4 +24,4 @@ def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
             yield (*pool.pool.path, "backend", "type"), _refusal(context, pool.backend.type)
 
 
-RULE = Rule("backend-allowed", __doc__, on_object=on_object, on_plan=on_plan)
+RULE = Rule("backend-allowed", __doc__, on_object=on_object, on_plan=on_plan, kinds=VM_KINDS)

@@ -18,6 +18,7 @@ GRANT = NewerGrant(
     "DataStore",
     lambda grants: grants.data_stores,
     in_object=_in_object,
+    kinds=frozenset(_FIELD_BY_KIND),
     for_everyone=lambda context: [context.site.management.data_store],
 )
 RULE = GRANT.rule("data-store-allowed", __doc__)

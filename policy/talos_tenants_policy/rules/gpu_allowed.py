@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from talos_tenants.trees import Tree, dig
 from talos_tenants_policy.newer_grants import NewerGrant, Use
-from talos_tenants_policy.shapes import vm_spec
+from talos_tenants_policy.shapes import VM_KINDS, vm_spec
 
 
 def _in_object(body: Tree) -> Iterator[Use]:
@@ -15,5 +15,5 @@ def _in_object(body: Tree) -> Iterator[Use]:
         yield ("backend", "gpus"), str(dig(device, "deviceName"))
 
 
-GRANT = NewerGrant("gpus", "device", lambda grants: grants.gpus, in_object=_in_object)
+GRANT = NewerGrant("gpus", "device", lambda grants: grants.gpus, in_object=_in_object, kinds=VM_KINDS)
 RULE = GRANT.rule("gpu-allowed", __doc__)

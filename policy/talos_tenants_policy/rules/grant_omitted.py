@@ -35,8 +35,9 @@ def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
 
 def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
     for grant in GRANTS:
-        if uses := list(grant.in_object(body)):
-            yield from grant.warnings(context, uses)
+        if body["kind"] in grant.kinds:
+            yield from grant.warnings(context, grant.in_object(body))
 
 
-RULE = Rule("grant-omitted", __doc__, "advisory", on_object=on_object, on_plan=on_plan)
+_KINDS = {kind for grant in GRANTS for kind in grant.kinds}
+RULE = Rule("grant-omitted", __doc__, "advisory", on_object=on_object, on_plan=on_plan, kinds=_KINDS)

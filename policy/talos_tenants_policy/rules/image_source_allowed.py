@@ -11,7 +11,7 @@ from talos_tenants.spec.problems import listing
 from talos_tenants.talos.schematic import PUBLIC_FACTORY
 from talos_tenants.trees import Tree, TreePath, dig, walk
 from talos_tenants_policy.rule import Rule, RuleContext, Violation
-from talos_tenants_policy.shapes import vm_spec
+from talos_tenants_policy.shapes import VM_KINDS, vm_spec
 from talos_tenants_policy.urls import is_within
 
 _INSTALLER = ("machine", "install", "image")
@@ -81,4 +81,6 @@ def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
                 yield patch, _refusal(context, repository)
 
 
-RULE = Rule("image-source-allowed", __doc__, on_object=on_object, on_plan=on_plan)
+RULE = Rule(
+    "image-source-allowed", __doc__, on_object=on_object, on_plan=on_plan, kinds={*VM_KINDS, "DataVolume"}
+)

@@ -7,7 +7,7 @@ from talos_tenants.spec.platform import granted
 from talos_tenants.spec.problems import listing
 from talos_tenants.trees import Tree, dig
 from talos_tenants_policy.rule import Rule, RuleContext, Violation
-from talos_tenants_policy.shapes import KUBEVIRT, vm_spec
+from talos_tenants_policy.shapes import KUBEVIRT, VM_KINDS, vm_spec
 
 _COMMON = "virtualmachineclusterinstancetype"
 
@@ -43,4 +43,4 @@ def on_plan(context: RuleContext, plan: StackPlan) -> Iterator[Violation]:
             yield (*pool.path, "backend", "instanceType"), message
 
 
-RULE = Rule("instance-type-allowed", __doc__, on_object=on_object, on_plan=on_plan)
+RULE = Rule("instance-type-allowed", __doc__, on_object=on_object, on_plan=on_plan, kinds=VM_KINDS)

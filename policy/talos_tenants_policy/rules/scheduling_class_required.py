@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from talos_tenants.spec.problems import listing
 from talos_tenants.trees import Tree
 from talos_tenants_policy.rule import Rule, RuleContext, Violation
-from talos_tenants_policy.shapes import classes_of, placed
+from talos_tenants_policy.shapes import PLACED_KINDS, classes_of, placed
 
 
 def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
@@ -16,4 +16,4 @@ def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
             yield path, f"{needs} Allowed: {listing(allowed)}."
 
 
-RULE = Rule("scheduling-class-required", __doc__, on_object=on_object)
+RULE = Rule("scheduling-class-required", __doc__, on_object=on_object, kinds=PLACED_KINDS)

@@ -6,7 +6,9 @@ from talos_tenants.plan.stack import StackPlan
 from talos_tenants.trees import Tree, dig, walk
 from talos_tenants_policy.newer_grants import NewerGrant, Use
 from talos_tenants_policy.rule import RuleContext
-from talos_tenants_policy.shapes import vm_spec
+from talos_tenants_policy.shapes import VM_KINDS, vm_spec
+
+_VOLUME_KINDS = {"DataVolume", "PersistentVolumeClaim"}
 
 
 def _class_of(volume: Tree) -> str | None:
@@ -16,7 +18,7 @@ def _class_of(volume: Tree) -> str | None:
 
 
 def _in_object(body: Tree) -> Iterator[Use]:
-    is_volume = body["kind"] in ("DataVolume", "PersistentVolumeClaim")
+    is_volume = body["kind"] in _VOLUME_KINDS
     volumes = [body] if is_volume else dig(vm_spec(body), "dataVolumeTemplates", default=[])
     for volume in volumes:
         if name := _class_of(volume):
@@ -48,6 +50,7 @@ GRANT = NewerGrant(
     lambda grants: grants.storage_classes,
     in_plan=_in_plan,
     in_object=_in_object,
+    kinds=VM_KINDS | _VOLUME_KINDS,
     for_everyone=_for_everyone,
 )
 RULE = GRANT.rule("storage-class-allowed", __doc__)
