@@ -46,7 +46,7 @@ def fill(tree: Any, values: SlotValues | None = None) -> Any:
     """The tree with plain strings only. A slot that `values` lacks becomes its placeholder."""
     if isinstance(tree, dict):
         return {key: fill(value, values) for key, value in tree.items()}
-    if isinstance(tree, list | tuple):
+    if isinstance(tree, (list, tuple)):
         return [fill(item, values) for item in tree]
     if isinstance(tree, Slot):
         if values is not None and tree.written is not None:
@@ -65,7 +65,7 @@ def slots(tree: Any, *, exposed_only: bool = False) -> Iterator[Slot]:
     elif isinstance(tree, Computed):
         if not (exposed_only and tree.public):
             yield from slots(tree.source, exposed_only=exposed_only)
-    elif isinstance(tree, dict | list | tuple):
+    elif isinstance(tree, (dict, list, tuple)):
         for item in tree.values() if isinstance(tree, dict) else tree:
             yield from slots(item, exposed_only=exposed_only)
 

@@ -22,7 +22,7 @@ def compact(tree: Mapping[str, Any]) -> Tree:
     return {
         key: value
         for key, value in tree.items()
-        if value is not None and (value or not isinstance(value, dict | list))
+        if value is not None and (value or not isinstance(value, (dict, list)))
     }
 
 
@@ -55,7 +55,7 @@ def _has_the_same_types(one: Any, other: Any) -> bool:
         return True
     if isinstance(one, dict):
         return all(map(_has_the_same_types, one.values(), map(other.get, one)))
-    if isinstance(one, list | tuple):
+    if isinstance(one, (list, tuple)):
         return all(map(_has_the_same_types, one, other))
     if is_dataclass(one):
         compared = [field.name for field in fields(one) if field.compare]

@@ -22,7 +22,7 @@ def _declared(model: type[Model]) -> dict[str, tuple[str, list[Advised]]]:
 def _blocks_in(value: Any, path: TreePath) -> list[tuple[TreePath, Model]]:
     if isinstance(value, Model):
         return [(path, value)]
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         return []
     entries = value.items() if isinstance(value, dict) else enumerate(value)
     return [((*path, step), item) for step, item in entries if isinstance(item, Model)]
@@ -40,6 +40,6 @@ def doubts_in(settings: Model, path: TreePath = ()) -> Iterator[Problem]:
         for bound in advice:
             if not bound.admits(value):
                 yield Problem((*path, key), bound.message)
-        if not isinstance(value, str | int):
+        if not isinstance(value, (str, int)):
             for inner, block in _blocks_in(value, (*path, key)):
                 yield from doubts_in(block, inner)

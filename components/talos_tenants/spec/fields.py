@@ -126,7 +126,10 @@ def setting(
     """
     text = f"{description} {effect} {caveat.sentence if caveat else ''}".strip()
     text = f"{text} {reach.sentence}" if reach and reach.shared else text
-    if callable(default):
+    if isinstance(default, type) and issubclass(default, Model):
+        # Blocks are frozen, so every file that omits this one can have the same.
+        field = Field(default_factory=cache(lambda: default()), description=text, **options)
+    elif callable(default):
         field = Field(default_factory=default, description=text, **options)
     else:
         field = Field(default, description=text, **options)

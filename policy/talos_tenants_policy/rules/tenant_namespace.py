@@ -1,10 +1,11 @@
 """Objects, and what they refer to, stay in the tenant's namespace."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from talos_tenants.spec.platform import granted
 from talos_tenants.spec.problems import listing
-from talos_tenants.trees import Tree, dig, walk
+from talos_tenants.trees import Tree, dig
 from talos_tenants_policy.rule import Rule, RuleContext, Violation
 
 _REFERRING = (
@@ -19,6 +20,15 @@ _REFERRING = (
 )
 
 
+def _references(node: Any, parent: object) -> Iterator[tuple[object, str, Any]]:
+    """Each entry that names a namespace or a network, at any depth, after the key that it is under."""
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+        if key in ("namespace", "networkName"):
+            yield parent, key, value
+        if isinstance(value, (dict, list)):
+            yield from _references(value, key)
+
+
 def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
     home, kind = context.site.namespace, body["kind"]
     if (namespace := dig(body, "metadata", "namespace")) != home:
@@ -27,8 +37,7 @@ def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
     if kind not in _REFERRING:
         return
     shared = context.site.management.shared_images
-    for path, value in walk(body.get("spec"), ("spec",)):
-        key = path[-1]
+    for parent, key, value in _references({"spec": body.get("spec")}, None):
         if key == "networkName" and "/" in str(value):
             if not (str(value).startswith(f"{home}/") or granted(str(value), context.grants.networks)):
                 allowed = listing([f"{home}/*", *context.grants.networks])
@@ -39,7 +48,7 @@ def on_object(context: RuleContext, body: Tree) -> Iterator[Violation]:
         elif (
             key == "namespace"
             and value != home
-            and not (shared and path[-2] == "pvc" and value == shared.namespace)
+            and not (shared and parent == "pvc" and value == shared.namespace)
         ):
             yield (), f"a {kind} of {context.tenant} may not refer to the namespace {value}. Allowed: {home}."
 

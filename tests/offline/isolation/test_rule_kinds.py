@@ -42,7 +42,7 @@ def objects():
 def test_a_rule_sees_every_kind_that_it_would_refuse(files, rule):
     files.write("acme-a")
     contexts = []
-    for edits in ({f"{KUBEVIRT}.customSizes": False}, {"edition": 2}, {KUBEVIRT: REMOVE}):
+    for edits in ({f"{KUBEVIRT}.customSizes": False}, {KUBEVIRT: REMOVE}, {"edition": 1}):
         files.edit_platform(edits)
         contexts.append(Checker(files.fleet()).context_of("acme-a"))
     refused = {body["kind"] for body in objects() for each in contexts if any(rule.on_object(each, body))}
