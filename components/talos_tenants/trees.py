@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any
 
 Tree = dict[str, Any]
@@ -49,18 +50,27 @@ def walk(tree: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
             waiting += [((*path, index), node[index]) for index in reversed(range(len(node)))]
 
 
+@cache
+def _compared_fields(kind: type) -> list[str]:
+    return [field.name for field in fields(kind) if field.compare] if is_dataclass(kind) else []
+
+
 def _has_the_same_types(one: Any, other: Any) -> bool:
     """Of two values that are equal."""
-    if one is other or isinstance(one, str):
-        return True
-    if isinstance(one, dict):
-        return all(map(_has_the_same_types, one.values(), map(other.get, one)))
-    if isinstance(one, (list, tuple)):
-        return all(map(_has_the_same_types, one, other))
-    if is_dataclass(one):
-        compared = [field.name for field in fields(one) if field.compare]
-        return all(_has_the_same_types(getattr(one, name), getattr(other, name)) for name in compared)
-    return type(one) is type(other)
+    waiting = [(one, other)]
+    while waiting:
+        one, other = waiting.pop()
+        if one is other or isinstance(one, str):
+            continue
+        if isinstance(one, dict):
+            waiting += [(value, other[key]) for key, value in one.items() if type(value) is not str]
+        elif isinstance(one, (list, tuple)):
+            waiting += zip(one, other, strict=True)
+        elif names := _compared_fields(one.__class__):
+            waiting += [(getattr(one, name), getattr(other, name)) for name in names]
+        elif type(one) is not type(other):
+            return False
+    return True
 
 
 def is_same(one: Any, other: Any) -> bool:

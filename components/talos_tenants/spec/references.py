@@ -13,7 +13,8 @@ _PLAIN_NAME = re.compile(r"[-\w]+", re.ASCII)
 
 
 def _name(value: Any) -> str | None:
-    return str(value["fromSecret"]) if isinstance(value, dict) and list(value) == ["fromSecret"] else None
+    is_a_reference = isinstance(value, dict) and "fromSecret" in value and len(value) == 1
+    return str(value["fromSecret"]) if is_a_reference else None
 
 
 def with_slots(tree: Any) -> Any:

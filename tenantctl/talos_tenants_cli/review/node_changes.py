@@ -1,7 +1,9 @@
 """Words how two pools' nodes differ."""
 
 import difflib
+import json
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
@@ -89,8 +91,13 @@ def node_reasons(
     ]
 
 
+@lru_cache(maxsize=64)  # An edit to the platform file is the same in a thousand pools.
+def _as_yaml(as_json: str) -> str:
+    return dump(json.loads(as_json))
+
+
 def _lines(document: Tree | None) -> list[str]:
-    text = dump(fill(document)) if document else ""
+    text = _as_yaml(json.dumps(fill(document))) if document else ""
     return [line.removesuffix(" {}") for line in text.splitlines() if line != "{}"]
 
 
