@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ os.environ.update(TALOS_TENANTS_OFFLINE="1", PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQ
 # The last would have each of the many Python processes compile Pulumi again.
 for inherited in ("PULUMI_ACCESS_TOKEN", "PULUMI_CONFIG_PASSPHRASE", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(inherited, None)
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):
