@@ -24,9 +24,9 @@ def role(body, cluster):
 
 
 class Comparison:
-    def __init__(self, project, profile):
+    def __init__(self, project, profile, recording):
         self.profile, self.real, self.ours = profile, {}, {}
-        for path in shared("reference/real-objects", profile, "ready").glob("*.yaml"):
+        for path in recording.glob("*.yaml"):
             for body in load_all(path.read_text()):
                 if "-zero" not in body["metadata"]["name"]:
                     self.real[role(body, RECORDED_CLUSTER[profile])] = body
@@ -44,16 +44,18 @@ class Comparison:
 def comparison(request, tmp_path_factory, sandboxes):
     from support.project import Project
 
+    recording = shared("reference/real-objects", request.param, "ready")
     is_stock = request.param == "stock"
     sandbox = sandboxes("dc1" if is_stock else "cozy", {})
     project = Project(tmp_path_factory.mktemp("project"), sandbox, "acme" if is_stock else "globex")
+    # Also after a failure, or later tests would meet this cluster under their stack's name.
+    request.addfinalizer(project.clear_away)
     like_the_recording = {"audit": {"rules": [{"level": "Metadata"}]}, "oidc": OIDC}
     if not is_stock:
         like_the_recording["endpoint"] = INGRESS
     project.deploy(project.stack, SMALL, {"nodePools.general.replicas": 1, "cluster": like_the_recording})
     eventually(lambda: dig(project.items("KubevirtMachine"), 0, "status", "nodeupdated"))
-    yield Comparison(project, request.param)
-    project.clear_away()
+    return Comparison(project, request.param, recording)
 
 
 @pytest.mark.parametrize(
