@@ -1,8 +1,11 @@
 """Starting a sandbox, and what the stand-ins rest on."""
 
+import socket
+
 import pytest
 
 from talos_tenants.manifests.objects import bare
+from talos_tenants_cli.sandbox.api_server import SandboxServer
 from talos_tenants_cli.sandbox.settings import SandboxSettings
 
 
@@ -19,6 +22,18 @@ def test_up_with_no_options_restarts_a_sandbox_as_it_was(new_project):
     assert before.choices.tenants
     assert SandboxSettings.read(project.sandbox.folder) == before
     assert project.sandbox.server().processes.find("stand-ins")
+
+
+def test_a_stopped_server_has_let_go_of_its_port(programs, tmp_path):
+    server = SandboxServer(tmp_path, programs)
+    try:
+        for _ in range(3):
+            server.start("dc1")
+            server.processes.stop("kube-apiserver")
+            with socket.create_server(("127.0.0.1", server.port)) as listener:
+                assert listener.getsockname()[1] == server.port
+    finally:
+        server.stop()
 
 
 @pytest.mark.parametrize(

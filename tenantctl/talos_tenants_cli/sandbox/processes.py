@@ -28,6 +28,16 @@ def kept_ports(folder: Path, count: int) -> list[int]:
     return list(json.loads(path.read_text()))
 
 
+def _has_ended(process: psutil.Process) -> bool:
+    """A zombie's other threads may still be ending, and until then its ports are taken."""
+    try:
+        return not process.is_running() or (
+            process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+        )
+    except psutil.Error:
+        return True
+
+
 @dataclass(frozen=True)
 class Processes:
     folder: Path
@@ -67,7 +77,7 @@ class Processes:
         if process := self.find(name):
             with suppress(psutil.Error):
                 process.kill()
-            while self.find(name):
+            while not _has_ended(process):
                 time.sleep(0.02)
         (self.folder / f"{name}.pid").unlink(missing_ok=True)
 
